@@ -1,0 +1,28 @@
+// Package scan is the read API that every tier serves, and the merging of
+// several tiers' answers into one.
+package scan
+
+import (
+	"context"
+
+	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
+)
+
+// Emit receives one batch of a result and owns it from then on. An error stops
+// the scan, which returns that error. Calls never overlap.
+type Emit func(*scanv1.ScanResponse) error
+
+// A Scanner runs plans, as ScanService does between processes. It is safe for
+// concurrent use, does not change the request, and has stopped calling emit
+// when it returns.
+type Scanner interface {
+	Scan(ctx context.Context, req *scanv1.ScanRequest, emit Emit) error
+}
+
+// Func makes a Scanner of a function.
+type Func func(ctx context.Context, req *scanv1.ScanRequest, emit Emit) error
+
+// Scan calls f.
+func (f Func) Scan(ctx context.Context, req *scanv1.ScanRequest, emit Emit) error {
+	return f(ctx, req, emit)
+}

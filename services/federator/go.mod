@@ -1,0 +1,7 @@
+module github.com/kerflog/kerf/services/federator
+
+go 1.26
+
+replace github.com/kerflog/kerf/gen => ../../gen
+
+replace github.com/kerflog/kerf/internal => ../../internal

@@ -1,0 +1,238 @@
+package batch
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/pierrec/lz4/v4"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/kerflog/kerf/internal/entry"
+	"github.com/kerflog/kerf/internal/labels"
+)
+
+const (
+	// fieldOverhead bounds the bytes that a tag and a length take.
+	fieldOverhead = 1 + binary.MaxVarintLen32
+	// minCompressBytes is the size below which LZ4 costs more than it saves.
+	minCompressBytes = 512
+)
+
+// A Builder turns one request's entries into records: Reset, then Stream and
+// Add in any order, then Finish. It copies what it is given, and allocates
+// nothing once warm. It belongs to one goroutine.
+type Builder struct {
+	tenant string
+	router Router
+	pieces []piece // the open batch of each partition
+
+	stream    []byte // the current stream's labels
+	partition uint32
+	group     int // the stream's place in its piece; -1 until it has one
+
+	sealed     []span // of out
+	out        []byte
+	records    []Record
+	message    []byte
+	compressor lz4.Compressor
+}
+
+// A Record is a sealed batch and the partition that it belongs on.
+type Record struct {
+	Partition uint32
+	Value     []byte
+}
+
+// A span is a sealed record that waits for its id.
+type span struct {
+	partition, piece uint32
+	start, end       int
+}
+
+// A piece is a batch being filled. Entries are encoded as they come, and
+// gathered by stream when it is sealed.
+type piece struct {
+	number  uint32
+	size    int // an upper bound of the record's, skipped entries included
+	entries []byte
+	names   []byte // the groups' labels
+	groups  []group
+	runs    []run
+	index   map[labels.Set]int
+}
+
+// A group is a stream's share of a piece: a linked list of runs.
+type group struct {
+	labels      labels.Set
+	bytes       int
+	first, last int // -1 without entries
+}
+
+// A run is consecutive entries of one stream.
+type run struct{ start, end, next int }
+
+// Reset starts a request. It ends the life of the last one's records.
+func (b *Builder) Reset(tenant string, router Router) {
+	b.tenant, b.router = tenant, router
+	if n := max(router.Partitions, 1); n != len(b.pieces) {
+		b.pieces = make([]piece, n)
+	}
+	for i := range b.pieces {
+		b.pieces[i].restart(0)
+	}
+	b.sealed, b.out = b.sealed[:0], b.out[:0]
+	b.Stream("")
+}
+
+// Stream sets the stream of the entries that follow.
+func (b *Builder) Stream(stream labels.Set) {
+	b.stream = append(b.stream[:0], stream...)
+	b.partition, b.group = b.router.Partition(b.tenant, stream), -1
+}
+
+// Add appends an entry to the current stream.
+func (b *Builder) Add(e entry.Entry) {
+	size := entrySize(e)
+	p := b.makeRoom(size)
+	start := len(p.entries)
+	buf := binary.AppendUvarint(append(p.entries, tagEntry), uint64(size))
+	buf = binary.LittleEndian.AppendUint64(append(buf, tagTime), uint64(e.Time))
+	p.entries = appendField(appendField(buf, tagLine, e.Line), tagMetadata, string(e.Metadata))
+	p.link(b.group, start, len(p.entries))
+}
+
+// Skip leaves out an entry that was refused, but counts its size. Whether an
+// entry is refused can change between a request and its retry, and the batches
+// must be cut at the same places both times.
+func (b *Builder) Skip(e entry.Entry) { b.makeRoom(entrySize(e)) }
+
+// Finish returns the request's records, those of each partition in order.
+// They are valid until Reset.
+func (b *Builder) Finish(key Key) []Record {
+	for i := range b.pieces {
+		b.seal(uint32(i))
+	}
+	b.records = b.records[:0]
+	for _, s := range b.sealed {
+		id := key.id(b.tenant, s.partition, s.piece)
+		copy(b.out[s.start+1:], id[:])
+		b.records = append(b.records, Record{Partition: s.partition, Value: b.out[s.start:s.end:s.end]})
+	}
+	return b.records
+}
+
+// makeRoom returns the piece that takes the next entry, and places the current stream in it.
+func (b *Builder) makeRoom(entryBytes int) *piece {
+	p := &b.pieces[b.partition]
+	streamBytes := 2*fieldOverhead + len(b.stream)
+	frameBytes := headerBytes + 2*fieldOverhead + len(b.tenant)
+	if p.size > 0 && frameBytes+p.size+streamBytes+fieldOverhead+entryBytes > MaxBytes {
+		b.seal(b.partition)
+		b.group = -1
+	}
+	if b.group < 0 {
+		var added bool
+		if b.group, added = p.find(labels.View(b.stream)); added {
+			p.size += streamBytes
+		}
+	}
+	p.size += fieldOverhead + entryBytes
+	return p
+}
+
+func (b *Builder) seal(partition uint32) {
+	p := &b.pieces[partition]
+	if len(p.entries) > 0 {
+		b.message = p.appendStreams(appendField(b.message[:0], tagTenant, b.tenant))
+		start := len(b.out)
+		b.out = b.appendRecord(b.out, b.message)
+		b.sealed = append(b.sealed, span{partition, p.number, start, len(b.out)})
+	}
+	p.restart(p.number + 1)
+}
+
+// appendRecord frames a message, leaving the id blank.
+func (b *Builder) appendRecord(dst, message []byte) []byte {
+	codec := len(dst)
+	dst = binary.AppendUvarint(append(dst, make([]byte, headerBytes)...), uint64(len(message)))
+	if len(message) >= minCompressBytes {
+		bound := lz4.CompressBlockBound(len(message))
+		dst = slices.Grow(dst, bound)
+		n, err := b.compressor.CompressBlock(message, dst[len(dst):len(dst)+bound])
+		if err == nil && n > 0 && n < len(message) {
+			dst[codec] = codecLZ4
+			return dst[:len(dst)+n]
+		}
+	}
+	dst[codec] = codecNone
+	return append(dst, message...)
+}
+
+func (p *piece) restart(number uint32) {
+	// Clearing a map costs its peak size, which a small request must not pay.
+	if len(p.groups) < 8 {
+		for _, g := range p.groups {
+			delete(p.index, g.labels)
+		}
+	} else {
+		clear(p.index)
+	}
+	p.number, p.size = number, 0
+	p.entries, p.names, p.groups, p.runs = p.entries[:0], p.names[:0], p.groups[:0], p.runs[:0]
+}
+
+// find returns the group of a stream, adding one if need be.
+func (p *piece) find(stream labels.Set) (index int, added bool) {
+	if i, ok := p.index[stream]; ok {
+		return i, false
+	}
+	if p.index == nil {
+		p.index = map[labels.Set]int{}
+	}
+	p.names = append(p.names, stream...)
+	stream = labels.View(p.names[len(p.names)-len(stream):])
+	p.index[stream] = len(p.groups)
+	p.groups = append(p.groups, group{labels: stream, first: -1, last: -1})
+	return len(p.groups) - 1, true
+}
+
+// link gives the bytes of entries from start to end to a group.
+func (p *piece) link(index, start, end int) {
+	g := &p.groups[index]
+	g.bytes += end - start
+	switch {
+	case g.last < 0:
+		g.first = len(p.runs)
+	case p.runs[g.last].end == start:
+		p.runs[g.last].end = end
+		return
+	default:
+		p.runs[g.last].next = len(p.runs)
+	}
+	g.last = len(p.runs)
+	p.runs = append(p.runs, run{start, end, -1})
+}
+
+func (p *piece) appendStreams(dst []byte) []byte {
+	for _, g := range p.groups {
+		if g.bytes == 0 {
+			continue
+		}
+		dst = binary.AppendUvarint(append(dst, tagStream), uint64(fieldSize(len(g.labels))+g.bytes))
+		dst = appendField(dst, tagLabels, string(g.labels))
+		for i := g.first; i >= 0; i = p.runs[i].next {
+			dst = append(dst, p.entries[p.runs[i].start:p.runs[i].end]...)
+		}
+	}
+	return dst
+}
+
+func entrySize(e entry.Entry) int {
+	return 1 + protowire.SizeFixed64() + fieldSize(len(e.Line)) + fieldSize(len(e.Metadata))
+}
+
+func fieldSize(length int) int { return 1 + protowire.SizeBytes(length) }
+
+func appendField(dst []byte, tag byte, value string) []byte {
+	return append(binary.AppendUvarint(append(dst, tag), uint64(len(value))), value...)
+}

@@ -17,3 +17,5 @@ replace github.com/kerflog/kerf/services/historical => ../services/historical
 replace github.com/kerflog/kerf/services/realtime => ../services/realtime
 
 replace github.com/kerflog/kerf/test => ../test
+
+require github.com/alecthomas/kong v1.17.0 // indirect

@@ -1,0 +1,93 @@
+// Package cli is the kerf command line: one file for each command.
+//
+// A command is a struct whose tagged fields are its flags, with a method
+// Run(context.Context, *Console) error. The error's [fault.Kind] picks the exit code.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/kerflog/kerf/internal/fault"
+)
+
+type commands struct {
+	Version versionCmd `cmd:"" help:"Print the version."`
+}
+
+// A Console is a command's standard streams.
+type Console struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// The exit codes.
+const (
+	exitOK          = 0
+	exitFailed      = 1
+	exitBadRequest  = 2
+	exitUnavailable = 3
+	exitDenied      = 4
+	exitInterrupted = 130
+)
+
+// Main runs the process's command line and exits.
+func Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, os.Args[1:], &Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+}
+
+func run(ctx context.Context, args []string, console *Console) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	helped := false
+	parsed, err := newParser(console, kong.Exit(func(int) { helped = true })).Parse(args)
+	switch {
+	case helped:
+		return exitOK
+	case err != nil:
+		err = fault.Invalid.Wrap(err)
+	default:
+		parsed.BindTo(ctx, (*context.Context)(nil))
+		err = parsed.Run(console)
+	}
+	switch {
+	case err == nil:
+		return exitOK
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		return exitInterrupted
+	}
+	fmt.Fprintln(console.Err, "kerf:", err)
+	return exitCode(err)
+}
+
+func newParser(console *Console, options ...kong.Option) *kong.Kong {
+	return kong.Must(new(commands), append(options,
+		kong.Name("kerf"),
+		kong.Description("Kerf stores logs as columns and answers LogQL."),
+		kong.Writers(console.Out, console.Err),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)...)
+}
+
+func exitCode(err error) int {
+	switch fault.KindOf(err) {
+	case fault.Invalid, fault.TooLarge:
+		return exitBadRequest
+	case fault.Unavailable, fault.Throttled, fault.Deadline:
+		return exitUnavailable
+	case fault.Unauthenticated, fault.Forbidden:
+		return exitDenied
+	default:
+		return exitFailed
+	}
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/kerflog/kerf/internal/fault"
+	"github.com/kerflog/kerf/internal/wire"
+)
+
+// remote holds the flags of every command that calls a server.
+type remote struct {
+	Addr   serverURL `group:"Server" env:"KERF_ADDR" default:"http://127.0.0.1:3100" placeholder:"URL" help:"The server's URL."`
+	Tenant string    `group:"Server" env:"KERF_TENANT" placeholder:"NAME" help:"The tenant. Reads take several, as a|b."`
+	Token  string    `group:"Server" env:"KERF_TOKEN" help:"A bearer token. Prefer the variable: other users can see flags."`
+}
+
+func (r *remote) httpClient() *http.Client {
+	return wire.Client(wire.ClientConfig{Tenant: r.Tenant, Token: r.Token})
+}
+
+// callError turns the error of a Connect call into one for the user. Nil stays nil.
+func (r *remote) callError(err error) error {
+	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" {
+		return fault.Unavailable.Errorf("no server answers at %s (%w): start one with `kerf serve`, or set --addr", r.Addr.redacted(), e.Err)
+	}
+	return wire.FromConnect(err)
+}
+
+// A serverURL is a base URL without a final slash. A bare host:port means http.
+type serverURL string
+
+func (s *serverURL) UnmarshalText(text []byte) error {
+	addr := string(text)
+	if !strings.Contains(addr, "://") {
+		addr = "http://" + addr
+	}
+	u, err := url.Parse(addr)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return fmt.Errorf("%q is not a URL such as http://127.0.0.1:3100", text)
+	}
+	*s = serverURL(strings.TrimRight(addr, "/"))
+	return nil
+}
+
+func (s serverURL) redacted() string {
+	u, _ := url.Parse(string(s)) // it parsed when it was set
+	return u.Redacted()
+}

@@ -7,6 +7,7 @@
 package scanv1
 
 import (
+	v1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -21,11 +22,33 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A Partial is a mergeable aggregate: one state per series and bucket.
+// A Partial is a mergeable aggregate, laid out in columns. It lists series, and
+// for each in turn its cells: a time bucket and a state. A series or bucket may
+// come again, here or in another Partial; the states then merge.
+//
+// A Partial shares memory with the tables that made or merged it, and must not
+// be changed.
 type Partial struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Encoded label sets.
-	Series        [][]byte `protobuf:"bytes,1,rep,name=series,proto3" json:"series,omitempty"`
+	// The series' encoded label sets, end to end, and the length of each.
+	Keys       []byte   `protobuf:"bytes,1,opt,name=keys,proto3" json:"keys,omitempty"`
+	KeyLengths []uint32 `protobuf:"varint,2,rep,packed,name=key_lengths,json=keyLengths,proto3" json:"key_lengths,omitempty"`
+	// How many cells each series has.
+	CellCounts []uint32 `protobuf:"varint,3,rep,packed,name=cell_counts,json=cellCounts,proto3" json:"cell_counts,omitempty"`
+	// The bucket's last nanosecond.
+	Buckets []int64 `protobuf:"fixed64,4,rep,packed,name=buckets,proto3" json:"buckets,omitempty"`
+	// The number of samples: COUNT, SUM and VARIANCE.
+	Counts []int64 `protobuf:"varint,5,rep,packed,name=counts,proto3" json:"counts,omitempty"`
+	// SUM and VARIANCE.
+	Sums *Sums `protobuf:"bytes,6,opt,name=sums,proto3" json:"sums,omitempty"`
+	// VARIANCE.
+	Squares *Sums `protobuf:"bytes,7,opt,name=squares,proto3" json:"squares,omitempty"`
+	// MIN, MAX, FIRST, LAST and POINTS, where each sample is a cell.
+	Values []float64 `protobuf:"fixed64,8,rep,packed,name=values,proto3" json:"values,omitempty"`
+	// FIRST, LAST and POINTS.
+	Places []*v1.Place `protobuf:"bytes,9,rep,name=places,proto3" json:"places,omitempty"`
+	// VALUES.
+	Blocks        []*Block `protobuf:"bytes,10,rep,name=blocks,proto3" json:"blocks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -60,9 +83,266 @@ func (*Partial) Descriptor() ([]byte, []int) {
 	return file_kerf_scan_v1_partial_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *Partial) GetSeries() [][]byte {
+func (x *Partial) GetKeys() []byte {
 	if x != nil {
-		return x.Series
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *Partial) GetKeyLengths() []uint32 {
+	if x != nil {
+		return x.KeyLengths
+	}
+	return nil
+}
+
+func (x *Partial) GetCellCounts() []uint32 {
+	if x != nil {
+		return x.CellCounts
+	}
+	return nil
+}
+
+func (x *Partial) GetBuckets() []int64 {
+	if x != nil {
+		return x.Buckets
+	}
+	return nil
+}
+
+func (x *Partial) GetCounts() []int64 {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *Partial) GetSums() *Sums {
+	if x != nil {
+		return x.Sums
+	}
+	return nil
+}
+
+func (x *Partial) GetSquares() *Sums {
+	if x != nil {
+		return x.Squares
+	}
+	return nil
+}
+
+func (x *Partial) GetValues() []float64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Partial) GetPlaces() []*v1.Place {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
+
+func (x *Partial) GetBlocks() []*Block {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
+// Sums holds exact sums: each is high + low + its residue, with no rounding.
+type Sums struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	High  []float64              `protobuf:"fixed64,1,rep,packed,name=high,proto3" json:"high,omitempty"`
+	Low   []float64              `protobuf:"fixed64,2,rep,packed,name=low,proto3" json:"low,omitempty"`
+	// Only for the few cells that have one.
+	Residues      []*Residue `protobuf:"bytes,3,rep,name=residues,proto3" json:"residues,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sums) Reset() {
+	*x = Sums{}
+	mi := &file_kerf_scan_v1_partial_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sums) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sums) ProtoMessage() {}
+
+func (x *Sums) ProtoReflect() protoreflect.Message {
+	mi := &file_kerf_scan_v1_partial_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sums.ProtoReflect.Descriptor instead.
+func (*Sums) Descriptor() ([]byte, []int) {
+	return file_kerf_scan_v1_partial_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Sums) GetHigh() []float64 {
+	if x != nil {
+		return x.High
+	}
+	return nil
+}
+
+func (x *Sums) GetLow() []float64 {
+	if x != nil {
+		return x.Low
+	}
+	return nil
+}
+
+func (x *Sums) GetResidues() []*Residue {
+	if x != nil {
+		return x.Residues
+	}
+	return nil
+}
+
+// A Residue is the part of an exact sum that two doubles cannot hold.
+type Residue struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Cell  uint32                 `protobuf:"varint,1,opt,name=cell,proto3" json:"cell,omitempty"`
+	Terms []float64              `protobuf:"fixed64,2,rep,packed,name=terms,proto3" json:"terms,omitempty"`
+	// Terms that stand for 2^1100 times their value.
+	HugeTerms []float64 `protobuf:"fixed64,3,rep,packed,name=huge_terms,json=hugeTerms,proto3" json:"huge_terms,omitempty"`
+	// How many samples were not finite.
+	Nans               int64 `protobuf:"varint,4,opt,name=nans,proto3" json:"nans,omitempty"`
+	PositiveInfinities int64 `protobuf:"varint,5,opt,name=positive_infinities,json=positiveInfinities,proto3" json:"positive_infinities,omitempty"`
+	NegativeInfinities int64 `protobuf:"varint,6,opt,name=negative_infinities,json=negativeInfinities,proto3" json:"negative_infinities,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *Residue) Reset() {
+	*x = Residue{}
+	mi := &file_kerf_scan_v1_partial_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Residue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Residue) ProtoMessage() {}
+
+func (x *Residue) ProtoReflect() protoreflect.Message {
+	mi := &file_kerf_scan_v1_partial_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Residue.ProtoReflect.Descriptor instead.
+func (*Residue) Descriptor() ([]byte, []int) {
+	return file_kerf_scan_v1_partial_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Residue) GetCell() uint32 {
+	if x != nil {
+		return x.Cell
+	}
+	return 0
+}
+
+func (x *Residue) GetTerms() []float64 {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *Residue) GetHugeTerms() []float64 {
+	if x != nil {
+		return x.HugeTerms
+	}
+	return nil
+}
+
+func (x *Residue) GetNans() int64 {
+	if x != nil {
+		return x.Nans
+	}
+	return 0
+}
+
+func (x *Residue) GetPositiveInfinities() int64 {
+	if x != nil {
+		return x.PositiveInfinities
+	}
+	return 0
+}
+
+func (x *Residue) GetNegativeInfinities() int64 {
+	if x != nil {
+		return x.NegativeInfinities
+	}
+	return 0
+}
+
+// A Block is some of a bucket's samples, in no order.
+type Block struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Values        []float64              `protobuf:"fixed64,1,rep,packed,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Block) Reset() {
+	*x = Block{}
+	mi := &file_kerf_scan_v1_partial_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Block) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Block) ProtoMessage() {}
+
+func (x *Block) ProtoReflect() protoreflect.Message {
+	mi := &file_kerf_scan_v1_partial_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Block.ProtoReflect.Descriptor instead.
+func (*Block) Descriptor() ([]byte, []int) {
+	return file_kerf_scan_v1_partial_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Block) GetValues() []float64 {
+	if x != nil {
+		return x.Values
 	}
 	return nil
 }
@@ -71,9 +351,35 @@ var File_kerf_scan_v1_partial_proto protoreflect.FileDescriptor
 
 const file_kerf_scan_v1_partial_proto_rawDesc = "" +
 	"\n" +
-	"\x1akerf/scan/v1/partial.proto\x12\fkerf.scan.v1\"!\n" +
-	"\aPartial\x12\x16\n" +
-	"\x06series\x18\x01 \x03(\fR\x06seriesB\xa3\x01\n" +
+	"\x1akerf/scan/v1/partial.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/plan.proto\"\xd9\x02\n" +
+	"\aPartial\x12\x12\n" +
+	"\x04keys\x18\x01 \x01(\fR\x04keys\x12\x1f\n" +
+	"\vkey_lengths\x18\x02 \x03(\rR\n" +
+	"keyLengths\x12\x1f\n" +
+	"\vcell_counts\x18\x03 \x03(\rR\n" +
+	"cellCounts\x12\x18\n" +
+	"\abuckets\x18\x04 \x03(\x10R\abuckets\x12\x16\n" +
+	"\x06counts\x18\x05 \x03(\x03R\x06counts\x12&\n" +
+	"\x04sums\x18\x06 \x01(\v2\x12.kerf.scan.v1.SumsR\x04sums\x12,\n" +
+	"\asquares\x18\a \x01(\v2\x12.kerf.scan.v1.SumsR\asquares\x12\x16\n" +
+	"\x06values\x18\b \x03(\x01R\x06values\x12+\n" +
+	"\x06places\x18\t \x03(\v2\x13.kerf.plan.v1.PlaceR\x06places\x12+\n" +
+	"\x06blocks\x18\n" +
+	" \x03(\v2\x13.kerf.scan.v1.BlockR\x06blocks\"_\n" +
+	"\x04Sums\x12\x12\n" +
+	"\x04high\x18\x01 \x03(\x01R\x04high\x12\x10\n" +
+	"\x03low\x18\x02 \x03(\x01R\x03low\x121\n" +
+	"\bresidues\x18\x03 \x03(\v2\x15.kerf.scan.v1.ResidueR\bresidues\"\xc8\x01\n" +
+	"\aResidue\x12\x12\n" +
+	"\x04cell\x18\x01 \x01(\rR\x04cell\x12\x14\n" +
+	"\x05terms\x18\x02 \x03(\x01R\x05terms\x12\x1d\n" +
+	"\n" +
+	"huge_terms\x18\x03 \x03(\x01R\thugeTerms\x12\x12\n" +
+	"\x04nans\x18\x04 \x01(\x03R\x04nans\x12/\n" +
+	"\x13positive_infinities\x18\x05 \x01(\x03R\x12positiveInfinities\x12/\n" +
+	"\x13negative_infinities\x18\x06 \x01(\x03R\x12negativeInfinities\"\x1f\n" +
+	"\x05Block\x12\x16\n" +
+	"\x06values\x18\x01 \x03(\x01R\x06valuesB\xa3\x01\n" +
 	"\x10com.kerf.scan.v1B\fPartialProtoP\x01Z/github.com/kerflog/kerf/gen/kerf/scan/v1;scanv1\xa2\x02\x03KSX\xaa\x02\fKerf.Scan.V1\xca\x02\fKerf\\Scan\\V1\xe2\x02\x18Kerf\\Scan\\V1\\GPBMetadata\xea\x02\x0eKerf::Scan::V1b\x06proto3"
 
 var (
@@ -88,16 +394,25 @@ func file_kerf_scan_v1_partial_proto_rawDescGZIP() []byte {
 	return file_kerf_scan_v1_partial_proto_rawDescData
 }
 
-var file_kerf_scan_v1_partial_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_kerf_scan_v1_partial_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_kerf_scan_v1_partial_proto_goTypes = []any{
-	(*Partial)(nil), // 0: kerf.scan.v1.Partial
+	(*Partial)(nil),  // 0: kerf.scan.v1.Partial
+	(*Sums)(nil),     // 1: kerf.scan.v1.Sums
+	(*Residue)(nil),  // 2: kerf.scan.v1.Residue
+	(*Block)(nil),    // 3: kerf.scan.v1.Block
+	(*v1.Place)(nil), // 4: kerf.plan.v1.Place
 }
 var file_kerf_scan_v1_partial_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	1, // 0: kerf.scan.v1.Partial.sums:type_name -> kerf.scan.v1.Sums
+	1, // 1: kerf.scan.v1.Partial.squares:type_name -> kerf.scan.v1.Sums
+	4, // 2: kerf.scan.v1.Partial.places:type_name -> kerf.plan.v1.Place
+	3, // 3: kerf.scan.v1.Partial.blocks:type_name -> kerf.scan.v1.Block
+	2, // 4: kerf.scan.v1.Sums.residues:type_name -> kerf.scan.v1.Residue
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_kerf_scan_v1_partial_proto_init() }
@@ -111,7 +426,7 @@ func file_kerf_scan_v1_partial_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kerf_scan_v1_partial_proto_rawDesc), len(file_kerf_scan_v1_partial_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

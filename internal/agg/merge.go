@@ -1,0 +1,131 @@
+package agg
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
+	"github.com/kerflog/kerf/internal/entry"
+	"github.com/kerflog/kerf/internal/labels"
+)
+
+// ErrMalformed reports a Partial whose columns do not fit each other or the table's reduction.
+var ErrMalformed = errors.New("malformed partial aggregate")
+
+// Merge adds a Partial of the same grid and reduction. It does not change p,
+// but may keep its blocks of samples. A nil p is empty.
+func (t *Table) Merge(p *scanv1.Partial) error {
+	if !t.has.fits(p) {
+		return ErrMalformed
+	}
+	if len(p.GetBuckets()) == 0 || t.err != nil {
+		return t.err
+	}
+	t.reserveFor(p)
+	var cells []int32 // where each of p's cells went, if residues must follow them
+	if len(p.Sums.GetResidues())+len(p.Squares.GetResidues()) > 0 {
+		cells = make([]int32, len(p.Buckets))
+	}
+	keys, i := p.Keys, 0
+	for s, length := range p.KeyLengths {
+		key, end := labels.View(keys[:length]), i+int(p.CellCounts[s])
+		if keys = keys[length:]; i == end {
+			continue
+		}
+		for id := t.Series(key); i < end; i++ {
+			t.mergeCell(id, p, i)
+			if cells != nil {
+				cells[i] = t.series[id].recent
+			}
+		}
+	}
+	mergeResidues(t.sums, p.Sums, cells)
+	mergeResidues(t.squares, p.Squares, cells)
+	return t.err
+}
+
+// reserveFor grows the table once for all that p can bring.
+func (t *Table) reserveFor(p *scanv1.Partial) {
+	t.keys = withRoom(t.keys, len(p.Keys))
+	t.series = withRoom(t.series, len(p.KeyLengths))
+	t.seriesIndex.reserve(len(p.KeyLengths))
+	t.reserveCells(len(p.Buckets))
+}
+
+func (t *Table) mergeCell(id int32, p *scanv1.Partial, i int) {
+	switch bucket := p.Buckets[i]; {
+	case t.has.counts:
+		c := t.cell(id, bucket)
+		t.cells[c].count += p.Counts[i]
+		if t.has.sums {
+			t.sums[c].add(p.Sums.High[i], p.Sums.Low[i])
+		}
+		if t.has.squares {
+			t.squares[c].add(p.Squares.High[i], p.Squares.Low[i])
+		}
+	case t.has.places:
+		t.AddAt(id, bucket, p.Values[i], entry.PlaceOf(p.Places[i]))
+	case t.has.values:
+		t.Add(id, bucket, p.Values[i])
+	case len(p.Blocks[i].GetValues()) < smallBlockValues:
+		t.Add(id, bucket, p.Blocks[i].GetValues()...)
+	default:
+		// Clipped, the block counts as full, so nothing is ever written to it.
+		c := t.newCell(id, bucket)
+		t.blocks[c] = slices.Clip(p.Blocks[i].Values)
+		t.charge(8 * len(t.blocks[c]))
+	}
+}
+
+func mergeResidues(sums []exactSum, m *scanv1.Sums, cells []int32) {
+	for _, r := range m.GetResidues() {
+		sums[cells[r.GetCell()]].mergeResidue(&residue{
+			terms: r.GetTerms(), huge: r.GetHugeTerms(),
+			nans: r.GetNans(), positive: r.GetPositiveInfinities(), negative: r.GetNegativeInfinities(),
+		}, 1)
+	}
+}
+
+// fits reports whether p is well formed and has exactly the layout's columns.
+func (l layout) fits(p *scanv1.Partial) bool {
+	cells := len(p.GetBuckets())
+	sized := func(used bool) int {
+		if used {
+			return cells
+		}
+		return 0
+	}
+	return (l.cellBytes > 0 || cells == 0) && len(p.GetKeyLengths()) == len(p.GetCellCounts()) &&
+		total(p.GetKeyLengths()) == len(p.GetKeys()) && total(p.GetCellCounts()) == cells &&
+		len(p.GetCounts()) == sized(l.counts) && len(p.GetValues()) == sized(l.values) &&
+		len(p.GetPlaces()) == sized(l.places) && len(p.GetBlocks()) == sized(l.blocks) &&
+		sumsFit(p.GetSums(), sized(l.sums)) && sumsFit(p.GetSquares(), sized(l.squares)) &&
+		!slices.ContainsFunc(p.GetCounts(), func(n int64) bool { return n <= 0 || n > maxCount })
+}
+
+// maxCount is far above any real count, and far enough from overflow that counts can be added.
+const maxCount = math.MaxInt64 >> 12
+
+func sumsFit(m *scanv1.Sums, cells int) bool {
+	return len(m.GetHigh()) == cells && len(m.GetLow()) == cells &&
+		!slices.ContainsFunc(m.GetResidues(), func(r *scanv1.Residue) bool { return int(r.GetCell()) >= cells })
+}
+
+func total(sizes []uint32) (sum int) {
+	for _, n := range sizes {
+		sum += int(n)
+	}
+	return sum
+}
+
+// Absorb moves the cells of other, a table of the same aggregate, into t and
+// leaves it released. The ids of t's series stay valid.
+func (t *Table) Absorb(other *Table) error {
+	if len(t.series) == 0 && t.err == nil {
+		*t, *other = *other, *t
+		return t.err
+	}
+	defer other.Release()
+	return other.Partials(t.Merge)
+}

@@ -32,7 +32,14 @@ type ScanRequest struct {
 	// The most cores to use on each node; 0 means all.
 	Threads uint32 `protobuf:"varint,4,opt,name=threads,proto3" json:"threads,omitempty"`
 	// Fill in Stats.stages.
-	Explain       bool `protobuf:"varint,5,opt,name=explain,proto3" json:"explain,omitempty"`
+	Explain bool `protobuf:"varint,5,opt,name=explain,proto3" json:"explain,omitempty"`
+	// For a historical: the sections to read.
+	Sections []*Section `protobuf:"bytes,6,rep,name=sections,proto3" json:"sections,omitempty"`
+	// For realtime: the uncommitted tails to read.
+	Tails []*TailRequest `protobuf:"bytes,7,rep,name=tails,proto3" json:"tails,omitempty"`
+	// For a federator: first wait for all that the journal has acknowledged, even
+	// where that is not the default.
+	Consistent    bool `protobuf:"varint,8,opt,name=consistent,proto3" json:"consistent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -102,6 +109,373 @@ func (x *ScanRequest) GetExplain() bool {
 	return false
 }
 
+func (x *ScanRequest) GetSections() []*Section {
+	if x != nil {
+		return x.Sections
+	}
+	return nil
+}
+
+func (x *ScanRequest) GetTails() []*TailRequest {
+	if x != nil {
+		return x.Tails
+	}
+	return nil
+}
+
+func (x *ScanRequest) GetConsistent() bool {
+	if x != nil {
+		return x.Consistent
+	}
+	return false
+}
+
+// A Section is one app's rows in one stripe, as the catalog lists it. It never changes.
+type Section struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique in its catalog.
+	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The stripe's key in the object store.
+	Key    string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Tenant string `protobuf:"bytes,3,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	App    []byte `protobuf:"bytes,4,opt,name=app,proto3" json:"app,omitempty"`
+	// Where the section's index lies in the stripe.
+	IndexOffset int64 `protobuf:"varint,5,opt,name=index_offset,json=indexOffset,proto3" json:"index_offset,omitempty"`
+	IndexLength int64 `protobuf:"varint,6,opt,name=index_length,json=indexLength,proto3" json:"index_length,omitempty"`
+	// The times of its first and last rows.
+	MinTime     int64 `protobuf:"varint,7,opt,name=min_time,json=minTime,proto3" json:"min_time,omitempty"`
+	MaxTime     int64 `protobuf:"varint,8,opt,name=max_time,json=maxTime,proto3" json:"max_time,omitempty"`
+	Rows        int64 `protobuf:"varint,9,opt,name=rows,proto3" json:"rows,omitempty"`
+	LineBytes   int64 `protobuf:"varint,10,opt,name=line_bytes,json=lineBytes,proto3" json:"line_bytes,omitempty"`
+	StoredBytes int64 `protobuf:"varint,11,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	// Its rows arrived within these journal offsets, both included.
+	MinOffset int64 `protobuf:"varint,12,opt,name=min_offset,json=minOffset,proto3" json:"min_offset,omitempty"`
+	MaxOffset int64 `protobuf:"varint,13,opt,name=max_offset,json=maxOffset,proto3" json:"max_offset,omitempty"`
+	// The catalog version that its bytes reflect.
+	Version       int64 `protobuf:"varint,14,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Section) Reset() {
+	*x = Section{}
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Section) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Section) ProtoMessage() {}
+
+func (x *Section) ProtoReflect() protoreflect.Message {
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Section.ProtoReflect.Descriptor instead.
+func (*Section) Descriptor() ([]byte, []int) {
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Section) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Section) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Section) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *Section) GetApp() []byte {
+	if x != nil {
+		return x.App
+	}
+	return nil
+}
+
+func (x *Section) GetIndexOffset() int64 {
+	if x != nil {
+		return x.IndexOffset
+	}
+	return 0
+}
+
+func (x *Section) GetIndexLength() int64 {
+	if x != nil {
+		return x.IndexLength
+	}
+	return 0
+}
+
+func (x *Section) GetMinTime() int64 {
+	if x != nil {
+		return x.MinTime
+	}
+	return 0
+}
+
+func (x *Section) GetMaxTime() int64 {
+	if x != nil {
+		return x.MaxTime
+	}
+	return 0
+}
+
+func (x *Section) GetRows() int64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *Section) GetLineBytes() int64 {
+	if x != nil {
+		return x.LineBytes
+	}
+	return 0
+}
+
+func (x *Section) GetStoredBytes() int64 {
+	if x != nil {
+		return x.StoredBytes
+	}
+	return 0
+}
+
+func (x *Section) GetMinOffset() int64 {
+	if x != nil {
+		return x.MinOffset
+	}
+	return 0
+}
+
+func (x *Section) GetMaxOffset() int64 {
+	if x != nil {
+		return x.MaxOffset
+	}
+	return 0
+}
+
+func (x *Section) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+// A Position is the place before a record in a partition of the journal.
+type Position struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The topic's id.
+	Topic         string `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	Offset        int64  `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Position) Reset() {
+	*x = Position{}
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Position) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Position) ProtoMessage() {}
+
+func (x *Position) ProtoReflect() protoreflect.Message {
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Position.ProtoReflect.Descriptor instead.
+func (*Position) Descriptor() ([]byte, []int) {
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Position) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Position) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+// A TailRequest asks for the rows of a partition that a catalog snapshot lacks.
+type TailRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Partition uint32                 `protobuf:"varint,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	// The partition's committed position in the snapshot.
+	Start *Position `protobuf:"bytes,2,opt,name=start,proto3" json:"start,omitempty"`
+	// If set, the node first waits until it has read this far.
+	WaitFor       *Position `protobuf:"bytes,3,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TailRequest) Reset() {
+	*x = TailRequest{}
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TailRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TailRequest) ProtoMessage() {}
+
+func (x *TailRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TailRequest.ProtoReflect.Descriptor instead.
+func (*TailRequest) Descriptor() ([]byte, []int) {
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *TailRequest) GetPartition() uint32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *TailRequest) GetStart() *Position {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *TailRequest) GetWaitFor() *Position {
+	if x != nil {
+		return x.WaitFor
+	}
+	return nil
+}
+
+// A Tail says what a node has pinned for a TailRequest.
+type Tail struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Partition uint32                 `protobuf:"varint,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	// The node's tail does not begin at the requested start, because a commit
+	// came between. The scan ends here, and the caller takes a newer snapshot.
+	Gap bool `protobuf:"varint,2,opt,name=gap,proto3" json:"gap,omitempty"`
+	// One past the offset of the last record with rows that the plan may select,
+	// or 0 if there is none. While it and the start stay, so does the result.
+	Changed int64 `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
+	// The node had read every record appended before this time.
+	CompleteUntil int64 `protobuf:"varint,4,opt,name=complete_until,json=completeUntil,proto3" json:"complete_until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tail) Reset() {
+	*x = Tail{}
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tail) ProtoMessage() {}
+
+func (x *Tail) ProtoReflect() protoreflect.Message {
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tail.ProtoReflect.Descriptor instead.
+func (*Tail) Descriptor() ([]byte, []int) {
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Tail) GetPartition() uint32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *Tail) GetGap() bool {
+	if x != nil {
+		return x.Gap
+	}
+	return false
+}
+
+func (x *Tail) GetChanged() int64 {
+	if x != nil {
+		return x.Changed
+	}
+	return 0
+}
+
+func (x *Tail) GetCompleteUntil() int64 {
+	if x != nil {
+		return x.CompleteUntil
+	}
+	return 0
+}
+
 // A ScanResponse is one batch of a result. The receiver owns it.
 type ScanResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -111,14 +485,19 @@ type ScanResponse struct {
 	Streams  [][]byte   `protobuf:"bytes,3,rep,name=streams,proto3" json:"streams,omitempty"`
 	Patterns []*Pattern `protobuf:"bytes,4,rep,name=patterns,proto3" json:"patterns,omitempty"`
 	// Work done since the previous response.
-	Stats         *Stats `protobuf:"bytes,5,opt,name=stats,proto3" json:"stats,omitempty"`
+	Stats *Stats `protobuf:"bytes,5,opt,name=stats,proto3" json:"stats,omitempty"`
+	// Realtime's first response holds these alone, one per requested tail.
+	Tails []*Tail `protobuf:"bytes,6,rep,name=tails,proto3" json:"tails,omitempty"`
+	// In a federator's last response: the result has every entry acknowledged
+	// before this time, in nanoseconds since the Unix epoch.
+	CompleteUntil int64 `protobuf:"varint,7,opt,name=complete_until,json=completeUntil,proto3" json:"complete_until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ScanResponse) Reset() {
 	*x = ScanResponse{}
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[1]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -130,7 +509,7 @@ func (x *ScanResponse) String() string {
 func (*ScanResponse) ProtoMessage() {}
 
 func (x *ScanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[1]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -143,7 +522,7 @@ func (x *ScanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanResponse.ProtoReflect.Descriptor instead.
 func (*ScanResponse) Descriptor() ([]byte, []int) {
-	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{1}
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ScanResponse) GetRows() []*Row {
@@ -181,6 +560,20 @@ func (x *ScanResponse) GetStats() *Stats {
 	return nil
 }
 
+func (x *ScanResponse) GetTails() []*Tail {
+	if x != nil {
+		return x.Tails
+	}
+	return nil
+}
+
+func (x *ScanResponse) GetCompleteUntil() int64 {
+	if x != nil {
+		return x.CompleteUntil
+	}
+	return 0
+}
+
 // A Row is an entry after the stages. Label fields are encoded label sets with
 // no name in common.
 type Row struct {
@@ -198,7 +591,7 @@ type Row struct {
 
 func (x *Row) Reset() {
 	*x = Row{}
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[2]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -210,7 +603,7 @@ func (x *Row) String() string {
 func (*Row) ProtoMessage() {}
 
 func (x *Row) ProtoReflect() protoreflect.Message {
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[2]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -223,7 +616,7 @@ func (x *Row) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Row.ProtoReflect.Descriptor instead.
 func (*Row) Descriptor() ([]byte, []int) {
-	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{2}
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Row) GetPlace() *v1.Place {
@@ -275,7 +668,7 @@ type Pattern struct {
 
 func (x *Pattern) Reset() {
 	*x = Pattern{}
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[3]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -287,7 +680,7 @@ func (x *Pattern) String() string {
 func (*Pattern) ProtoMessage() {}
 
 func (x *Pattern) ProtoReflect() protoreflect.Message {
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[3]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -300,7 +693,7 @@ func (x *Pattern) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pattern.ProtoReflect.Descriptor instead.
 func (*Pattern) Descriptor() ([]byte, []int) {
-	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{3}
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Pattern) GetText() []byte {
@@ -361,7 +754,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[4]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -373,7 +766,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[4]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -386,7 +779,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{4}
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Stats) GetChunks() int64 {
@@ -484,7 +877,7 @@ type StageStats struct {
 
 func (x *StageStats) Reset() {
 	*x = StageStats{}
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[5]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +889,7 @@ func (x *StageStats) String() string {
 func (*StageStats) ProtoMessage() {}
 
 func (x *StageStats) ProtoReflect() protoreflect.Message {
-	mi := &file_kerf_scan_v1_scan_proto_msgTypes[5]
+	mi := &file_kerf_scan_v1_scan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +902,7 @@ func (x *StageStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStats.ProtoReflect.Descriptor instead.
 func (*StageStats) Descriptor() ([]byte, []int) {
-	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{5}
+	return file_kerf_scan_v1_scan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StageStats) GetColumnRows() int64 {
@@ -530,19 +923,57 @@ var File_kerf_scan_v1_scan_proto protoreflect.FileDescriptor
 
 const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"\n" +
-	"\x17kerf/scan/v1/scan.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/plan.proto\x1a\x1akerf/scan/v1/partial.proto\"\x9c\x01\n" +
+	"\x17kerf/scan/v1/scan.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/plan.proto\x1a\x1akerf/scan/v1/partial.proto\"\xa0\x02\n" +
 	"\vScanRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12&\n" +
 	"\x04plan\x18\x02 \x01(\v2\x12.kerf.plan.v1.PlanR\x04plan\x12\x19\n" +
 	"\bno_cache\x18\x03 \x01(\bR\anoCache\x12\x18\n" +
 	"\athreads\x18\x04 \x01(\rR\athreads\x12\x18\n" +
-	"\aexplain\x18\x05 \x01(\bR\aexplain\"\xde\x01\n" +
+	"\aexplain\x18\x05 \x01(\bR\aexplain\x121\n" +
+	"\bsections\x18\x06 \x03(\v2\x15.kerf.scan.v1.SectionR\bsections\x12/\n" +
+	"\x05tails\x18\a \x03(\v2\x19.kerf.scan.v1.TailRequestR\x05tails\x12\x1e\n" +
+	"\n" +
+	"consistent\x18\b \x01(\bR\n" +
+	"consistent\"\xff\x02\n" +
+	"\aSection\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x16\n" +
+	"\x06tenant\x18\x03 \x01(\tR\x06tenant\x12\x10\n" +
+	"\x03app\x18\x04 \x01(\fR\x03app\x12!\n" +
+	"\findex_offset\x18\x05 \x01(\x03R\vindexOffset\x12!\n" +
+	"\findex_length\x18\x06 \x01(\x03R\vindexLength\x12\x19\n" +
+	"\bmin_time\x18\a \x01(\x03R\aminTime\x12\x19\n" +
+	"\bmax_time\x18\b \x01(\x03R\amaxTime\x12\x12\n" +
+	"\x04rows\x18\t \x01(\x03R\x04rows\x12\x1d\n" +
+	"\n" +
+	"line_bytes\x18\n" +
+	" \x01(\x03R\tlineBytes\x12!\n" +
+	"\fstored_bytes\x18\v \x01(\x03R\vstoredBytes\x12\x1d\n" +
+	"\n" +
+	"min_offset\x18\f \x01(\x03R\tminOffset\x12\x1d\n" +
+	"\n" +
+	"max_offset\x18\r \x01(\x03R\tmaxOffset\x12\x18\n" +
+	"\aversion\x18\x0e \x01(\x03R\aversion\"8\n" +
+	"\bPosition\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset\"\x8c\x01\n" +
+	"\vTailRequest\x12\x1c\n" +
+	"\tpartition\x18\x01 \x01(\rR\tpartition\x12,\n" +
+	"\x05start\x18\x02 \x01(\v2\x16.kerf.scan.v1.PositionR\x05start\x121\n" +
+	"\bwait_for\x18\x03 \x01(\v2\x16.kerf.scan.v1.PositionR\awaitFor\"w\n" +
+	"\x04Tail\x12\x1c\n" +
+	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x10\n" +
+	"\x03gap\x18\x02 \x01(\bR\x03gap\x12\x18\n" +
+	"\achanged\x18\x03 \x01(\x03R\achanged\x12%\n" +
+	"\x0ecomplete_until\x18\x04 \x01(\x03R\rcompleteUntil\"\xaf\x02\n" +
 	"\fScanResponse\x12%\n" +
 	"\x04rows\x18\x01 \x03(\v2\x11.kerf.scan.v1.RowR\x04rows\x12/\n" +
 	"\apartial\x18\x02 \x01(\v2\x15.kerf.scan.v1.PartialR\apartial\x12\x18\n" +
 	"\astreams\x18\x03 \x03(\fR\astreams\x121\n" +
 	"\bpatterns\x18\x04 \x03(\v2\x15.kerf.scan.v1.PatternR\bpatterns\x12)\n" +
-	"\x05stats\x18\x05 \x01(\v2\x13.kerf.scan.v1.StatsR\x05stats\"\x90\x01\n" +
+	"\x05stats\x18\x05 \x01(\v2\x13.kerf.scan.v1.StatsR\x05stats\x12(\n" +
+	"\x05tails\x18\x06 \x03(\v2\x12.kerf.scan.v1.TailR\x05tails\x12%\n" +
+	"\x0ecomplete_until\x18\a \x01(\x03R\rcompleteUntil\"\x90\x01\n" +
 	"\x03Row\x12)\n" +
 	"\x05place\x18\x01 \x01(\v2\x13.kerf.plan.v1.PlaceR\x05place\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\fR\x04line\x12\x16\n" +
@@ -593,33 +1024,42 @@ func file_kerf_scan_v1_scan_proto_rawDescGZIP() []byte {
 	return file_kerf_scan_v1_scan_proto_rawDescData
 }
 
-var file_kerf_scan_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_kerf_scan_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_kerf_scan_v1_scan_proto_goTypes = []any{
 	(*ScanRequest)(nil),  // 0: kerf.scan.v1.ScanRequest
-	(*ScanResponse)(nil), // 1: kerf.scan.v1.ScanResponse
-	(*Row)(nil),          // 2: kerf.scan.v1.Row
-	(*Pattern)(nil),      // 3: kerf.scan.v1.Pattern
-	(*Stats)(nil),        // 4: kerf.scan.v1.Stats
-	(*StageStats)(nil),   // 5: kerf.scan.v1.StageStats
-	(*v1.Plan)(nil),      // 6: kerf.plan.v1.Plan
-	(*Partial)(nil),      // 7: kerf.scan.v1.Partial
-	(*v1.Place)(nil),     // 8: kerf.plan.v1.Place
+	(*Section)(nil),      // 1: kerf.scan.v1.Section
+	(*Position)(nil),     // 2: kerf.scan.v1.Position
+	(*TailRequest)(nil),  // 3: kerf.scan.v1.TailRequest
+	(*Tail)(nil),         // 4: kerf.scan.v1.Tail
+	(*ScanResponse)(nil), // 5: kerf.scan.v1.ScanResponse
+	(*Row)(nil),          // 6: kerf.scan.v1.Row
+	(*Pattern)(nil),      // 7: kerf.scan.v1.Pattern
+	(*Stats)(nil),        // 8: kerf.scan.v1.Stats
+	(*StageStats)(nil),   // 9: kerf.scan.v1.StageStats
+	(*v1.Plan)(nil),      // 10: kerf.plan.v1.Plan
+	(*Partial)(nil),      // 11: kerf.scan.v1.Partial
+	(*v1.Place)(nil),     // 12: kerf.plan.v1.Place
 }
 var file_kerf_scan_v1_scan_proto_depIdxs = []int32{
-	6, // 0: kerf.scan.v1.ScanRequest.plan:type_name -> kerf.plan.v1.Plan
-	2, // 1: kerf.scan.v1.ScanResponse.rows:type_name -> kerf.scan.v1.Row
-	7, // 2: kerf.scan.v1.ScanResponse.partial:type_name -> kerf.scan.v1.Partial
-	3, // 3: kerf.scan.v1.ScanResponse.patterns:type_name -> kerf.scan.v1.Pattern
-	4, // 4: kerf.scan.v1.ScanResponse.stats:type_name -> kerf.scan.v1.Stats
-	8, // 5: kerf.scan.v1.Row.place:type_name -> kerf.plan.v1.Place
-	5, // 6: kerf.scan.v1.Stats.stages:type_name -> kerf.scan.v1.StageStats
-	0, // 7: kerf.scan.v1.ScanService.Scan:input_type -> kerf.scan.v1.ScanRequest
-	1, // 8: kerf.scan.v1.ScanService.Scan:output_type -> kerf.scan.v1.ScanResponse
-	8, // [8:9] is the sub-list for method output_type
-	7, // [7:8] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	10, // 0: kerf.scan.v1.ScanRequest.plan:type_name -> kerf.plan.v1.Plan
+	1,  // 1: kerf.scan.v1.ScanRequest.sections:type_name -> kerf.scan.v1.Section
+	3,  // 2: kerf.scan.v1.ScanRequest.tails:type_name -> kerf.scan.v1.TailRequest
+	2,  // 3: kerf.scan.v1.TailRequest.start:type_name -> kerf.scan.v1.Position
+	2,  // 4: kerf.scan.v1.TailRequest.wait_for:type_name -> kerf.scan.v1.Position
+	6,  // 5: kerf.scan.v1.ScanResponse.rows:type_name -> kerf.scan.v1.Row
+	11, // 6: kerf.scan.v1.ScanResponse.partial:type_name -> kerf.scan.v1.Partial
+	7,  // 7: kerf.scan.v1.ScanResponse.patterns:type_name -> kerf.scan.v1.Pattern
+	8,  // 8: kerf.scan.v1.ScanResponse.stats:type_name -> kerf.scan.v1.Stats
+	4,  // 9: kerf.scan.v1.ScanResponse.tails:type_name -> kerf.scan.v1.Tail
+	12, // 10: kerf.scan.v1.Row.place:type_name -> kerf.plan.v1.Place
+	9,  // 11: kerf.scan.v1.Stats.stages:type_name -> kerf.scan.v1.StageStats
+	0,  // 12: kerf.scan.v1.ScanService.Scan:input_type -> kerf.scan.v1.ScanRequest
+	5,  // 13: kerf.scan.v1.ScanService.Scan:output_type -> kerf.scan.v1.ScanResponse
+	13, // [13:14] is the sub-list for method output_type
+	12, // [12:13] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_kerf_scan_v1_scan_proto_init() }
@@ -634,7 +1074,7 @@ func file_kerf_scan_v1_scan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kerf_scan_v1_scan_proto_rawDesc), len(file_kerf_scan_v1_scan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -11,8 +11,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -117,10 +119,20 @@ func FromConnect(err error) error {
 	if !ok {
 		return err
 	}
+	if !connect.IsWireError(e) && isBroken(e) && fault.KindOf(e) == fault.Internal {
+		return fault.Unavailable.Errorf("connection failed: %w", e.Unwrap())
+	}
 	if cause := e.Unwrap(); cause != nil && cause.Error() != "" {
 		err = cause
 	}
 	return connectKind(e).Wrap(err)
+}
+
+// isBroken reports whether an error made on this side means that the answer was
+// cut short, which Connect calls internal or unknown, by where the cut fell.
+func isBroken(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return network || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // kindOf is fault.KindOf, knowing also the errors that transports make.

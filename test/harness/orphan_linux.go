@@ -1,0 +1,9 @@
+package harness
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// dieWithParent keeps a test run that panics or times out from leaving servers behind.
+func dieWithParent(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

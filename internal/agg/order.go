@@ -2,7 +2,10 @@ package agg
 
 import (
 	"cmp"
+	"iter"
 	"slices"
+
+	"github.com/kerflog/kerf/internal/labels"
 )
 
 // An ordering lists a table's cells by series and then time.
@@ -51,6 +54,29 @@ func (t *Table) sortByTime(cells []int32) {
 		if t.cells[cells[i-1]].bucket > t.cells[cells[i]].bucket {
 			slices.SortFunc(cells, func(a, b int32) int { return cmp.Compare(t.cells[a].bucket, t.cells[b].bucket) })
 			return
+		}
+	}
+}
+
+// A Cell is one series' totals in one bucket.
+type Cell struct {
+	Series labels.Set
+	Bucket int64 // its last nanosecond
+	Count  int64
+	Sum    float64 // 0 under COUNT
+}
+
+// Cells yields the cells of a COUNT or SUM table, series by series and in order of time.
+func (t *Table) Cells() iter.Seq[Cell] {
+	return func(yield func(Cell) bool) {
+		for _, c := range t.order().cells {
+			out := Cell{Series: t.key(t.cells[c].series), Bucket: t.cells[c].bucket, Count: t.cells[c].count}
+			if t.has.sums {
+				out.Sum = t.sums[c].value()
+			}
+			if !yield(out) {
+				return
+			}
 		}
 	}
 }

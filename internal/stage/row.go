@@ -35,8 +35,9 @@ type Row struct {
 	stream, metadata labels.Set // as given to Reset
 	// The sets are decoded into list on first use, which line filters never make.
 	loaded bool
-	sorted bool
 	list   []label
+	order  []int // places in list, which are in order of name if sorted
+	sorted bool
 	// names holds every name that was ever in list, streamNames those of the stream.
 	names, streamNames nameFilter
 	index              map[string]int // place in list; nil while list is short
@@ -67,7 +68,8 @@ func (r *Row) load() {
 }
 
 func (r *Row) decode() {
-	r.loaded, r.list, r.names, r.index = true, r.list[:0], nameFilter{}, nil
+	r.loaded, r.sorted = true, false
+	r.list, r.names, r.index = r.list[:0], nameFilter{}, nil
 	for name, value := range r.stream.All() {
 		r.add(label{name, value, Stream})
 	}
@@ -123,8 +125,8 @@ func (r *Row) Delete(name string) {
 // All yields the labels of every group in order of name. The row must not change meanwhile.
 func (r *Row) All() iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
-		for _, l := range r.inOrder() {
-			if !yield(l.name, l.value) {
+		for _, i := range r.inOrder() {
+			if !yield(r.list[i].name, r.list[i].value) {
 				return
 			}
 		}
@@ -133,16 +135,16 @@ func (r *Row) All() iter.Seq2[string, string] {
 
 // AppendLabels appends the labels of every group, encoded as one labels.Set.
 func (r *Row) AppendLabels(dst []byte) []byte {
-	for _, l := range r.inOrder() {
-		dst = labels.Append(dst, l.name, l.value)
+	for _, i := range r.inOrder() {
+		dst = labels.Append(dst, r.list[i].name, r.list[i].value)
 	}
 	return dst
 }
 
 // AppendGroup appends the labels of one group, encoded as a labels.Set.
 func (r *Row) AppendGroup(dst []byte, g Group) []byte {
-	for _, l := range r.inOrder() {
-		if l.group == g {
+	for _, i := range r.inOrder() {
+		if l := &r.list[i]; l.group == g {
 			dst = labels.Append(dst, l.name, l.value)
 		}
 	}
@@ -172,7 +174,7 @@ func (r *Row) extract(name, value string) {
 
 // ensure gives a label that a parser was asked for, and did not find, the value "".
 func (r *Row) ensure(name string) {
-	if _, ok := r.Lookup(name); !ok && !isErrorLabel(name) {
+	if _, ok := r.Lookup(name); !ok && !r.inStream(name) && !isErrorLabel(name) {
 		r.add(label{name, "", Parsed})
 	}
 }
@@ -194,7 +196,7 @@ func isErrorLabel(name string) bool { return name == labels.Error || name == lab
 // deleteFunc removes the labels for which remove is true.
 func (r *Row) deleteFunc(remove func(label) bool) {
 	r.load()
-	r.list = slices.DeleteFunc(r.list, remove)
+	r.list, r.sorted = slices.DeleteFunc(r.list, remove), false
 	r.reindex()
 }
 
@@ -249,12 +251,21 @@ func (r *Row) reindex() {
 	}
 }
 
-func (r *Row) inOrder() []label {
+// inOrder returns the places in list, ordered by name. It starts from the last
+// row's order, which usually needs only to be confirmed.
+func (r *Row) inOrder() []int {
 	r.load()
-	if !r.sorted {
-		slices.SortFunc(r.list, func(a, b label) int { return strings.Compare(a.name, b.name) })
-		r.sorted = true
-		r.reindex()
+	if r.sorted {
+		return r.order
 	}
-	return r.list
+	if len(r.order) != len(r.list) {
+		r.order = r.order[:0]
+		for i := range r.list {
+			r.order = append(r.order, i)
+		}
+	}
+	list := r.list
+	slices.SortFunc(r.order, func(a, b int) int { return strings.Compare(list[a].name, list[b].name) })
+	r.sorted = true
+	return r.order
 }

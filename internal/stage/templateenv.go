@@ -2,7 +2,7 @@ package stage
 
 import (
 	"errors"
-	"regexp"
+	"strings"
 	"text/template"
 	"time"
 )
@@ -21,8 +21,8 @@ var errOverAllowance = errors.New("the template makes too much text or loops too
 
 // The functions that instrument adds calls to.
 const (
-	stepMeter   = "_step"
-	resultMeter = "_result"
+	stepMeter  = "_step"
+	valueMeter = "_value"
 )
 
 // maxCached bounds the regexes and the zones that a template remembers.
@@ -33,7 +33,7 @@ const maxCached = 64
 type templateEnv struct {
 	row     *Row
 	out     []byte
-	regexps map[string]*regexp.Regexp
+	regexps map[string]sizedRegexp
 	zones   map[string]*time.Location
 }
 
@@ -77,9 +77,9 @@ func (e *templateEnv) metered(f func(string) string) func(string) (string, error
 func (e *templateEnv) meters() template.FuncMap {
 	return template.FuncMap{
 		stepMeter: func(cost int) (string, error) { return "", e.spend(cost) },
-		resultMeter: func(result any) (any, error) {
-			size, _ := measure(result)
-			return result, e.spend(size)
+		valueMeter: func(value any) (any, error) {
+			size, _ := measure(value)
+			return value, e.spend(size)
 		},
 	}
 }
@@ -118,6 +118,7 @@ func cached[V any](cache *map[string]V, key string, load func(string) (V, error)
 	if value, ok := (*cache)[key]; ok {
 		return value, nil
 	}
+	key = strings.Clone(key) // it may be part of a line, whose memory is soon reused
 	value, err := load(key)
 	if err != nil {
 		return value, err

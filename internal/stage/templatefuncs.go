@@ -118,7 +118,7 @@ func (e *templateEnv) date(layout string, when any) (string, error) {
 }
 
 func (e *templateEnv) toDateInZone(layout, zone, text string) (time.Time, error) {
-	location, err := cached(&e.zones, strings.Clone(zone), func(name string) (*time.Location, error) {
+	location, err := cached(&e.zones, zone, func(name string) (*time.Location, error) {
 		if location, err := time.LoadLocation(name); err == nil && location != time.Local {
 			return location, nil
 		}

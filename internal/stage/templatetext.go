@@ -131,30 +131,34 @@ func runeOffset(s string, n int) int {
 	return len(s)
 }
 
-// regexp returns a compiled regex, and charges for one search of s.
-func (e *templateEnv) regexp(expr, s string) (*regexp.Regexp, error) {
-	if err := e.spend(len(expr) + len(s)); err != nil {
-		return nil, err
-	}
-	if re, ok := e.regexps[expr]; ok {
-		return re, nil
-	}
-	// The regex may come from a line, whose memory is soon reused.
-	return cached(&e.regexps, strings.Clone(expr), compileTemplateRegexp)
-}
-
 // maxTemplateRegexpSize is low because a template may build a new regex for each row.
 const maxTemplateRegexpSize = 10_000
 
-func compileTemplateRegexp(expr string) (*regexp.Regexp, error) {
-	size, err := RegexpSize(expr)
+type sizedRegexp struct {
+	*regexp.Regexp
+	size int
+}
+
+// regexp returns a compiled regex, and charges for one search of s.
+func (e *templateEnv) regexp(expr, s string) (*regexp.Regexp, error) {
+	const partsPerPass = 100
+	re, err := cached(&e.regexps, expr, compileTemplateRegexp)
 	if err != nil {
 		return nil, err
 	}
-	if size > maxTemplateRegexpSize {
-		return nil, fmt.Errorf("a regex in a template may have at most %d parts", maxTemplateRegexpSize)
+	return re.Regexp, e.spend(re.size + len(s)*(1+re.size/partsPerPass))
+}
+
+func compileTemplateRegexp(expr string) (sizedRegexp, error) {
+	size, err := RegexpSize(expr)
+	if err != nil {
+		return sizedRegexp{}, err
 	}
-	return regexp.Compile(expr)
+	if size > maxTemplateRegexpSize {
+		return sizedRegexp{}, fmt.Errorf("a regex in a template may have at most %d parts", maxTemplateRegexpSize)
+	}
+	re, err := regexp.Compile(expr)
+	return sizedRegexp{re, size}, err
 }
 
 func (e *templateEnv) countMatches(expr, s string) (int, error) {

@@ -6,9 +6,13 @@ import (
 	"text/template/parse"
 )
 
+// maxUnmeteredNodes is the size up to which a template without loops is cheap
+// enough to pay only for the text that it makes.
+const maxUnmeteredNodes = 200
+
 // instrument returns what a template reads, and adds to its tree the calls
-// that charge loops, nested templates and methods to the row's allowance.
-// text/template itself offers no way to stop a run.
+// that charge its work to the row's allowance. text/template itself offers no
+// way to stop a run.
 func instrument(program *template.Template) Needs {
 	var w templateWalker
 	for _, t := range program.Templates() {
@@ -19,6 +23,11 @@ func instrument(program *template.Template) Needs {
 			chargeOnEntry(t.Root, templateCallCost+nodeCost*w.nodes)
 		}
 	}
+	if w.nests || w.risky || w.nodes > maxUnmeteredNodes {
+		for _, pipe := range w.pipes {
+			chargeValues(pipe)
+		}
+	}
 	return w.reads.Union(Needs{})
 }
 
@@ -26,6 +35,8 @@ type templateWalker struct {
 	reads Needs
 	nodes int  // seen so far
 	nests bool // a template is called
+	risky bool // there is a loop or a method with arguments
+	pipes []*parse.PipeNode
 }
 
 // walk visits a node. dotIsRow is false where "with", "range" or "template" has
@@ -51,6 +62,7 @@ func (w *templateWalker) walk(node parse.Node, dotIsRow bool) {
 	case *parse.WithNode:
 		w.branch(&n.BranchNode, dotIsRow, false)
 	case *parse.RangeNode:
+		w.risky = true
 		start := w.nodes
 		w.branch(&n.BranchNode, dotIsRow, false)
 		chargeOnEntry(n.List, nodeCost*(w.nodes-start))
@@ -67,6 +79,8 @@ func (w *templateWalker) branch(n *parse.BranchNode, dotIsRow, inBody bool) {
 
 func (w *templateWalker) operand(node parse.Node, dotIsRow bool) {
 	switch n := node.(type) {
+	case *parse.StringNode:
+		w.nodes += len(n.Text) / nodeCost
 	case *parse.DotNode:
 		w.reads.All = w.reads.All || dotIsRow
 	case *parse.FieldNode:
@@ -88,27 +102,48 @@ func (w *templateWalker) pipe(pipe *parse.PipeNode, dotIsRow bool) {
 	if pipe == nil {
 		return
 	}
-	var commands []*parse.CommandNode
+	w.pipes = append(w.pipes, pipe)
 	for i, command := range pipe.Cmds {
 		for _, arg := range command.Args {
 			w.walk(arg, dotIsRow)
 		}
-		commands = append(commands, command)
 		// Only a method takes arguments without being a function. A time's
 		// Format, fed its own output, doubles it.
 		if command.Args[0].Type() != parse.NodeIdentifier && (i > 0 || len(command.Args) > 1) {
-			commands = append(commands, callNode(resultMeter))
+			w.risky = true
 		}
+	}
+}
+
+// chargeValues makes a pipeline pay for the size of every value that it handles.
+func chargeValues(pipe *parse.PipeNode) {
+	var commands []*parse.CommandNode
+	for _, command := range pipe.Cmds {
+		for i, arg := range command.Args[1:] {
+			switch arg.(type) {
+			case *parse.VariableNode, *parse.FieldNode, *parse.ChainNode, *parse.DotNode, *parse.IdentifierNode:
+				command.Args[i+1] = pipeNode(commandNode(arg), callNode(valueMeter))
+			}
+		}
+		commands = append(commands, command, callNode(valueMeter))
 	}
 	pipe.Cmds = commands
 }
 
 func chargeOnEntry(list *parse.ListNode, cost int) {
 	amount := &parse.NumberNode{NodeType: parse.NodeNumber, IsInt: true, Int64: int64(cost), Text: strconv.Itoa(cost)}
-	pipe := &parse.PipeNode{NodeType: parse.NodePipe, Cmds: []*parse.CommandNode{callNode(stepMeter, amount)}}
-	list.Nodes = append([]parse.Node{&parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipe}}, list.Nodes...)
+	charge := &parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipeNode(callNode(stepMeter, amount))}
+	list.Nodes = append([]parse.Node{charge}, list.Nodes...)
+}
+
+func pipeNode(commands ...*parse.CommandNode) *parse.PipeNode {
+	return &parse.PipeNode{NodeType: parse.NodePipe, Cmds: commands}
+}
+
+func commandNode(args ...parse.Node) *parse.CommandNode {
+	return &parse.CommandNode{NodeType: parse.NodeCommand, Args: args}
 }
 
 func callNode(function string, args ...parse.Node) *parse.CommandNode {
-	return &parse.CommandNode{NodeType: parse.NodeCommand, Args: append([]parse.Node{parse.NewIdentifier(function)}, args...)}
+	return commandNode(append([]parse.Node{parse.NewIdentifier(function)}, args...)...)
 }

@@ -7,7 +7,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -19,7 +18,15 @@ import (
 )
 
 type commands struct {
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Query       queryCmd       `cmd:"" help:"Run a LogQL query."`
+	Tail        tailCmd        `cmd:"" help:"Print a log query's lines as they arrive."`
+	Labels      labelsCmd      `cmd:"" help:"List label names, or one label's values."`
+	Series      seriesCmd      `cmd:"" help:"List streams."`
+	Explain     explainCmd     `cmd:"" help:"Run a query and show how it was answered."`
+	Export      exportCmd      `cmd:"" set:"format=jsonl" help:"Print all of a log query's lines, oldest first."`
+	Completions completionsCmd `cmd:"" help:"Print a shell's completion script."`
+	Complete    completeCmd    `cmd:"" hidden:""`
+	Version     versionCmd     `cmd:"" help:"Print the version."`
 }
 
 // A Console is a command's standard streams.
@@ -35,6 +42,7 @@ const (
 	exitBadRequest  = 2
 	exitUnavailable = 3
 	exitDenied      = 4
+	exitEmpty       = 5
 	exitInterrupted = 130
 )
 
@@ -65,8 +73,10 @@ func run(ctx context.Context, args []string, console *Console) int {
 		return exitOK
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return exitInterrupted
+	case errors.Is(err, errEmpty):
+		return exitEmpty
 	}
-	fmt.Fprintln(console.Err, "kerf:", err)
+	console.notef("%v", err)
 	return exitCode(err)
 }
 

@@ -8,6 +8,9 @@ import (
 	"net/url"
 	"strings"
 
+	"connectrpc.com/connect"
+
+	"github.com/kerflog/kerf/gen/kerf/query/v1/queryv1connect"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/wire"
 )
@@ -17,16 +20,28 @@ type remote struct {
 	Addr   serverURL `group:"Server" env:"KERF_ADDR" default:"http://127.0.0.1:3100" placeholder:"URL" help:"The server's URL."`
 	Tenant string    `group:"Server" env:"KERF_TENANT" placeholder:"NAME" help:"The tenant. Reads take several, as a|b."`
 	Token  string    `group:"Server" env:"KERF_TOKEN" help:"A bearer token. Prefer the variable: other users can see flags."`
+
+	client *http.Client
 }
 
 func (r *remote) httpClient() *http.Client {
-	return wire.Client(wire.ClientConfig{Tenant: r.Tenant, Token: r.Token})
+	if r.client == nil {
+		r.client = wire.Client(wire.ClientConfig{Tenant: r.Tenant, Token: r.Token})
+	}
+	return r.client
+}
+
+func (r *remote) queries() queryv1connect.QueryServiceClient {
+	return queryv1connect.NewQueryServiceClient(r.httpClient(), string(r.Addr), wire.ClientOptions())
 }
 
 // callError turns the error of a Connect call into one for the user. Nil stays nil.
 func (r *remote) callError(err error) error {
 	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" {
 		return fault.Unavailable.Errorf("no server answers at %s (%w): start one with `kerf serve`, or set --addr", r.Addr.redacted(), e.Err)
+	}
+	if err != nil && !connect.IsWireError(err) && connect.CodeOf(err) == connect.CodeUnimplemented {
+		return fmt.Errorf("%s answers, but not this call: is it a Kerf server?", r.Addr.redacted())
 	}
 	return wire.FromConnect(err)
 }

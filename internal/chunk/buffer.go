@@ -98,6 +98,9 @@ func (b *Buffer) Len() int { return b.rows.n }
 // Bytes returns about how much memory the rows take.
 func (b *Buffer) Bytes() int { return b.bytes }
 
+// Times returns the earliest and latest times, or zeros if there are no rows.
+func (b *Buffer) Times() (minTime, maxTime int64) { return b.rows.minTime, b.rows.maxTime }
+
 // Snapshot returns the rows so far. Later appends do not change it.
 func (b *Buffer) Snapshot() *Rows {
 	rows := b.rows

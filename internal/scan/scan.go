@@ -26,3 +26,12 @@ type Func func(ctx context.Context, req *scanv1.ScanRequest, emit Emit) error
 func (f Func) Scan(ctx context.Context, req *scanv1.ScanRequest, emit Emit) error {
 	return f(ctx, req, emit)
 }
+
+// Forward returns the request that a tier passes on to the next: the same plan
+// and options, and no data named yet. It shares the plan.
+func Forward(req *scanv1.ScanRequest) *scanv1.ScanRequest {
+	return &scanv1.ScanRequest{
+		Tenant: req.GetTenant(), Plan: req.GetPlan(),
+		NoCache: req.GetNoCache(), Threads: req.GetThreads(), Explain: req.GetExplain(),
+	}
+}

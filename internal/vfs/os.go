@@ -66,7 +66,7 @@ func (OS) Lock(name string) (io.Closer, error) {
 type osFile struct{ *os.File }
 
 func openFile(name string, flag int) (File, error) {
-	f, err := os.OpenFile(name, flag, fileMode) //nolint:gosec // callers name files in their own directories
+	f, err := os.OpenFile(name, flag, fileMode)
 	if err != nil {
 		return nil, err
 	}

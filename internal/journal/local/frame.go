@@ -38,23 +38,23 @@ func newCodec(topic string) codec { return codec{crc32.Checksum([]byte(topic), c
 func newFrame(value []byte) []byte {
 	var header [headerBytes]byte
 	copy(header[:], frameMagic)
-	binary.LittleEndian.PutUint32(header[lengthAt:], uint32(len(value))) //nolint:gosec // at most maxValueBytes
+	binary.LittleEndian.PutUint32(header[lengthAt:], uint32(len(value)))
 	binary.LittleEndian.PutUint32(header[valueSumAt:], crc32.Checksum(value, castagnoli))
 	return bytes.Join([][]byte{header[:], value}, nil)
 }
 
 // stamp gives a frame its place in the partition.
 func (c codec) stamp(frame []byte, offset int64, at time.Time) journal.Message {
-	binary.LittleEndian.PutUint64(frame[offsetAt:], uint64(offset))      //nolint:gosec // same bits
-	binary.LittleEndian.PutUint64(frame[timeAt:], uint64(at.UnixNano())) //nolint:gosec // same bits
+	binary.LittleEndian.PutUint64(frame[offsetAt:], uint64(offset))
+	binary.LittleEndian.PutUint64(frame[timeAt:], uint64(at.UnixNano()))
 	binary.LittleEndian.PutUint32(frame[headerSumAt:], crc32.Update(c.seed, castagnoli, frame[:headerSumAt]))
 	return messageOf(frame)
 }
 
 func messageOf(frame []byte) journal.Message {
 	return journal.Message{
-		Offset: int64(binary.LittleEndian.Uint64(frame[offsetAt:])),             //nolint:gosec // same bits
-		Time:   time.Unix(0, int64(binary.LittleEndian.Uint64(frame[timeAt:]))), //nolint:gosec // same bits
+		Offset: int64(binary.LittleEndian.Uint64(frame[offsetAt:])),
+		Time:   time.Unix(0, int64(binary.LittleEndian.Uint64(frame[timeAt:]))),
 		Value:  frame[headerBytes:len(frame):len(frame)],
 	}
 }

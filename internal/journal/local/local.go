@@ -192,7 +192,7 @@ func (j *Journal) Wait(ctx context.Context, past []journal.Position) (ends []jou
 func (j *Journal) Assign(ctx context.Context, own func(context.Context, uint32)) error {
 	var owners sync.WaitGroup
 	for i := range j.partitions {
-		owners.Go(func() { own(ctx, uint32(i)) }) //nolint:gosec // a small count
+		owners.Go(func() { own(ctx, uint32(i)) })
 	}
 	owners.Wait()
 	return nil

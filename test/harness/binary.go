@@ -96,7 +96,7 @@ func Shared(t testing.TB, path string) string {
 func Command(t testing.TB, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "KERF_") })
-	dieWithParent(cmd)
+	DieWithParent(cmd)
 	return cmd
 }
 

@@ -4,5 +4,5 @@ package harness
 
 import "os/exec"
 
-// dieWithParent does nothing: only Linux offers it.
-func dieWithParent(*exec.Cmd) {}
+// DieWithParent does nothing: only Linux offers it.
+func DieWithParent(*exec.Cmd) {}

@@ -5,3 +5,5 @@ go 1.26
 replace github.com/kerflog/kerf/gen => ../../gen
 
 replace github.com/kerflog/kerf/internal => ../../internal
+
+require github.com/coder/websocket v1.8.17 // indirect

@@ -15,6 +15,7 @@ import (
 	"github.com/kerflog/kerf/internal/batch"
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/fault"
+	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/labels"
 )
 
@@ -39,7 +40,7 @@ func randomRows(seed uint64, n int) []row {
 	return rows
 }
 
-func build(tenant string, router batch.Router, key batch.Key, rows []row, skip func(row) bool) []batch.Record {
+func build(tenant string, router batch.Router, key batch.Key, rows []row, skip func(row) bool) []journal.Record {
 	var b batch.Builder
 	b.Reset(tenant, router)
 	for _, r := range rows {

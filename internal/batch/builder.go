@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/kerflog/kerf/internal/entry"
+	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/labels"
 )
 
@@ -32,15 +33,9 @@ type Builder struct {
 
 	sealed     []span // of out
 	out        []byte
-	records    []Record
+	records    []journal.Record
 	message    []byte
 	compressor lz4.Compressor
-}
-
-// A Record is a sealed batch and the partition that it belongs on.
-type Record struct {
-	Partition uint32
-	Value     []byte
 }
 
 // A span is a sealed record that waits for its id.
@@ -108,7 +103,7 @@ func (b *Builder) Skip(e entry.Entry) { b.makeRoom(entrySize(e)) }
 
 // Finish returns the request's records, those of each partition in order.
 // They are valid until Reset.
-func (b *Builder) Finish(key Key) []Record {
+func (b *Builder) Finish(key Key) []journal.Record {
 	for i := range b.pieces {
 		b.seal(uint32(i))
 	}
@@ -116,7 +111,7 @@ func (b *Builder) Finish(key Key) []Record {
 	for _, s := range b.sealed {
 		id := key.id(b.tenant, s.partition, s.piece)
 		copy(b.out[s.start+1:], id[:])
-		b.records = append(b.records, Record{Partition: s.partition, Value: b.out[s.start:s.end:s.end]})
+		b.records = append(b.records, journal.Record{Partition: s.partition, Value: b.out[s.start:s.end:s.end]})
 	}
 	return b.records
 }

@@ -29,7 +29,7 @@ type Access interface {
 
 // handler mounts the backend's routes and the built-in ones behind the guards.
 func (s *Server) handler(backend Backend) http.Handler {
-	mux := http.NewServeMux()
+	mux := newRouter()
 	for _, rt := range slices.Concat(backend.Routes, s.builtin(backend)) {
 		mux.Handle(rt.Pattern, s.admit(rt))
 	}

@@ -1,0 +1,93 @@
+package syslog
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	gosyslog "github.com/leodido/go-syslog/v4"
+	"github.com/leodido/go-syslog/v4/rfc3164"
+	"github.com/leodido/go-syslog/v4/rfc5424"
+
+	"github.com/kerflog/kerf/internal/alias"
+	"github.com/kerflog/kerf/internal/intake"
+	"github.com/kerflog/kerf/internal/labels"
+	"github.com/kerflog/kerf/internal/stamp"
+)
+
+// defaultApp is the app of a message that names none.
+const defaultApp = "syslog"
+
+// levels gives the detected_level of each severity.
+var levels = [8]string{"fatal", "fatal", "critical", "error", "warn", "info", "info", "debug"}
+
+// A parser belongs to one goroutine, and its result is valid until the next call.
+type parser struct {
+	modern, bsd gosyslog.Machine
+	dates       stamp.Parser
+	message     intake.Message
+}
+
+// The machines are strict, since their best effort can cut a message short.
+func newParser(dates stamp.Parser) *parser {
+	return &parser{
+		modern: rfc5424.NewMachine(),
+		bsd:    rfc3164.NewMachine(rfc3164.WithRFC3339(), rfc3164.WithSecondFractions(), rfc3164.WithLenientDay(), rfc3164.WithEmbeddedNewlines()),
+		dates:  dates,
+	}
+}
+
+// parse never fails: what follows neither RFC is stored whole.
+func (p *parser) parse(text string) intake.Message {
+	m := &p.message
+	*m = intake.Message{Labels: m.Labels[:0], Metadata: m.Metadata[:0], Line: text}
+	machine := p.bsd
+	if _, rest, _ := strings.Cut(text, ">"); strings.HasPrefix(rest, "1 ") {
+		machine = p.modern
+	}
+	parsed, err := machine.Parse(alias.Bytes(text))
+	if err != nil {
+		parsed = nil
+	}
+	switch parsed := parsed.(type) {
+	case *rfc5424.SyslogMessage:
+		p.fill(&parsed.Base)
+		for id, params := range valueOf(parsed.StructuredData) {
+			for name, value := range params {
+				m.Metadata = append(m.Metadata, labels.Label{Name: id + "." + name, Value: value})
+			}
+		}
+	case *rfc3164.SyslogMessage:
+		p.fill(&parsed.Base)
+	default:
+		m.Labels = append(m.Labels, labels.Label{Name: "app", Value: defaultApp})
+	}
+	return *m
+}
+
+func (p *parser) fill(b *gosyslog.Base) {
+	m := &p.message
+	m.Line = strings.TrimPrefix(valueOf(b.Message), "\ufeff")
+	m.Labels = append(m.Labels,
+		labels.Label{Name: "app", Value: cmp.Or(valueOf(b.Appname), defaultApp)},
+		labels.Label{Name: "host", Value: valueOf(b.Hostname)})
+	m.Metadata = append(m.Metadata,
+		labels.Label{Name: labels.Level, Value: levels[valueOf(b.Severity)%8]},
+		labels.Label{Name: "facility", Value: valueOf(b.FacilityLevel())},
+		labels.Label{Name: "msg_id", Value: valueOf(b.MsgID)},
+		labels.Label{Name: "proc_id", Value: valueOf(b.ProcID)},
+		labels.Label{Name: "severity", Value: valueOf(b.SeverityShortLevel())})
+	// A time that cannot be used leaves 0, the time of arrival.
+	if t := b.Timestamp; t != nil && t.Year() == 0 { // RFC 3164 gives neither year nor zone
+		m.Time, _ = p.dates.Parse(t.Format(time.StampNano))
+	} else if t != nil {
+		m.Time, _ = stamp.Nanos(t.Unix(), int64(t.Nanosecond()))
+	}
+}
+
+func valueOf[T any](pointer *T) (value T) {
+	if pointer != nil {
+		return *pointer
+	}
+	return value
+}

@@ -15,7 +15,10 @@ var ErrMalformed = errors.New("malformed partial aggregate")
 
 // Merge adds a Partial of the same grid and reduction. It does not change p,
 // but may keep its blocks of samples. A nil p is empty.
-func (t *Table) Merge(p *scanv1.Partial) error {
+func (t *Table) Merge(p *scanv1.Partial) error { return t.MergeSince(p, math.MinInt64) }
+
+// MergeSince is Merge for the buckets that end at or after first.
+func (t *Table) MergeSince(p *scanv1.Partial, first int64) error {
 	if !t.has.fits(p) {
 		return ErrMalformed
 	}
@@ -25,7 +28,7 @@ func (t *Table) Merge(p *scanv1.Partial) error {
 	t.reserveFor(p)
 	var cells []int32 // where each of p's cells went, if residues must follow them
 	if len(p.Sums.GetResidues())+len(p.Squares.GetResidues()) > 0 {
-		cells = make([]int32, len(p.Buckets))
+		cells = slices.Repeat([]int32{-1}, len(p.Buckets))
 	}
 	keys, i := p.Keys, 0
 	for s, length := range p.KeyLengths {
@@ -34,6 +37,9 @@ func (t *Table) Merge(p *scanv1.Partial) error {
 			continue
 		}
 		for id := t.Series(key); i < end; i++ {
+			if p.Buckets[i] < first {
+				continue
+			}
 			t.mergeCell(id, p, i)
 			if cells != nil {
 				cells[i] = t.series[id].recent
@@ -80,7 +86,11 @@ func (t *Table) mergeCell(id int32, p *scanv1.Partial, i int) {
 
 func mergeResidues(sums []exactSum, m *scanv1.Sums, cells []int32) {
 	for _, r := range m.GetResidues() {
-		sums[cells[r.GetCell()]].mergeResidue(&residue{
+		c := cells[r.GetCell()]
+		if c < 0 {
+			continue
+		}
+		sums[c].mergeResidue(&residue{
 			terms: r.GetTerms(), huge: r.GetHugeTerms(),
 			nans: r.GetNans(), positive: r.GetPositiveInfinities(), negative: r.GetNegativeInfinities(),
 		}, 1)

@@ -3,6 +3,8 @@ package server
 import (
 	"fmt"
 	"net"
+
+	"github.com/kerflog/kerf/internal/fault"
 )
 
 // DefaultAddr is Loki's usual port, on loopback.
@@ -32,7 +34,7 @@ func (s *Server) bind(addr string) error {
 		return fmt.Errorf("listen on %s: %w", addr, err)
 	}
 	if !resolved.IP.IsLoopback() && !s.authenticated() {
-		return fmt.Errorf("listen on %s: anyone who reaches this address could read and write every log; "+
+		return fault.Invalid.Errorf("listen on %s: anyone who reaches this address could read and write every log; "+
 			"use a loopback address, or put a proxy that authenticates in front and pass --behind-auth-proxy", addr)
 	}
 	l, err := net.ListenTCP("tcp", resolved)

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -41,8 +42,10 @@ func Start(t testing.TB, flags ...string) *Server {
 	}
 	t.Cleanup(func() {
 		s.Kill()
-		if t.Failed() {
-			log := s.Log()
+		log := s.Log()
+		if _, report, raced := strings.Cut(log, "WARNING: DATA RACE"); raced {
+			t.Errorf("the server has a data race:%.8000s", report)
+		} else if t.Failed() {
 			t.Logf("the end of the server's log:\n%s", log[max(0, len(log)-8<<10):])
 		}
 	})
@@ -50,7 +53,7 @@ func Start(t testing.TB, flags ...string) *Server {
 	return s
 }
 
-var listening = regexp.MustCompile(`listening on http://([0-9.]+:[0-9]+)\s`)
+var listening = regexp.MustCompile(`listening on http://([0-9.]+:[0-9]+)[\s,]`)
 
 // Restart stops the server if it runs, starts it again, and waits until it is ready.
 func (s *Server) Restart() {

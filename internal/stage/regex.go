@@ -7,6 +7,7 @@ import (
 	"regexp/syntax"
 	"strings"
 
+	"github.com/kerflog/kerf/internal/automaton"
 	"github.com/kerflog/kerf/internal/fault"
 )
 
@@ -54,20 +55,13 @@ func explainRegexpError(err error) error {
 	return fmt.Errorf("bad regex: %s: %#.60q", e.Code, e.Expr)
 }
 
-func compileRegexp(expr string) (*regexp.Regexp, error) {
+// compileSearch returns a test for a match anywhere in a text. It belongs to one goroutine.
+func compileSearch(expr string) (func(string) bool, error) {
 	if _, err := RegexpSize(expr); err != nil {
 		return nil, err
 	}
-	return regexp.Compile(expr)
-}
-
-// compileSearch returns a test for a match anywhere in a text. It belongs to one goroutine.
-func compileSearch(expr string) (func(string) bool, error) {
-	re, err := compileRegexp(expr)
-	if err != nil {
-		return nil, err
-	}
-	return re.MatchString, nil
+	m, err := automaton.Compile(expr)
+	return m.Match, err
 }
 
 // anchored returns a regex that matches the whole of a text. expr must be valid.

@@ -20,11 +20,15 @@ type regexpGroup struct {
 }
 
 func newRegexpParser(expr string, w *wanted) (Stage, error) {
-	re, err := compileRegexp(expr)
+	matches, err := compileSearch(expr)
 	if err != nil {
 		return nil, err
 	}
-	p, seen := &regexpParser{re: re}, map[string]bool{}
+	re, err := regexp.Compile(expr)
+	if err != nil {
+		return nil, err
+	}
+	p, seen := &regexpParser{matches: matches, re: re}, map[string]bool{}
 	for i, name := range re.SubexpNames() {
 		if name = LabelName(name); name == "" {
 			continue
@@ -39,8 +43,7 @@ func newRegexpParser(expr string, w *wanted) (Stage, error) {
 	if len(seen) == 0 {
 		return nil, errors.New("the regex needs a named group such as (?P<status>\\d+); to filter lines by a regex, use |~")
 	}
-	p.matches, err = compileSearch(expr)
-	return p, err
+	return p, nil
 }
 
 func (p *regexpParser) Apply(r *Row) bool {

@@ -27,7 +27,7 @@ type LogfmtScanner struct {
 	Strict bool
 
 	text       string
-	at         int
+	from, at   int // where the current pair starts and ends
 	mem        *arena
 	key, value string
 	err        error
@@ -49,6 +49,7 @@ func (s *LogfmtScanner) Next() bool {
 		if s.at == len(s.text) {
 			return false
 		}
+		s.from = s.at
 		err := s.pair()
 		if err == nil {
 			return true
@@ -121,3 +122,6 @@ func (s *LogfmtScanner) Name() string { return s.mem.labelName("", s.key) }
 
 // Value returns the pair's value, unquoted.
 func (s *LogfmtScanner) Value() string { return s.value }
+
+// Raw returns the whole pair as it is spelled.
+func (s *LogfmtScanner) Raw() string { return s.text[s.from:s.at] }

@@ -747,7 +747,9 @@ type Stats struct {
 	// One per stage of the plan.
 	Stages []*StageStats `protobuf:"bytes,11,rep,name=stages,proto3" json:"stages,omitempty"`
 	// The names of the columns that were decoded.
-	Columns       [][]byte `protobuf:"bytes,12,rep,name=columns,proto3" json:"columns,omitempty"`
+	Columns [][]byte `protobuf:"bytes,12,rep,name=columns,proto3" json:"columns,omitempty"`
+	// Chunks answered from the cache of partial aggregates.
+	ChunksCached  int64 `protobuf:"varint,13,opt,name=chunks_cached,json=chunksCached,proto3" json:"chunks_cached,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -864,6 +866,13 @@ func (x *Stats) GetColumns() [][]byte {
 		return x.Columns
 	}
 	return nil
+}
+
+func (x *Stats) GetChunksCached() int64 {
+	if x != nil {
+		return x.ChunksCached
+	}
+	return 0
 }
 
 // StageStats says how many rows met a stage on each path.
@@ -984,7 +993,7 @@ const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\fR\x04text\x12\x14\n" +
 	"\x05level\x18\x02 \x01(\fR\x05level\x12\x14\n" +
 	"\x05times\x18\x03 \x03(\x03R\x05times\x12\x16\n" +
-	"\x06counts\x18\x04 \x03(\x03R\x06counts\"\x87\x03\n" +
+	"\x06counts\x18\x04 \x03(\x03R\x06counts\"\xac\x03\n" +
 	"\x05Stats\x12\x16\n" +
 	"\x06chunks\x18\x01 \x01(\x03R\x06chunks\x12%\n" +
 	"\x0echunks_skipped\x18\x02 \x01(\x03R\rchunksSkipped\x12%\n" +
@@ -1001,7 +1010,8 @@ const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"bytes_read\x18\n" +
 	" \x01(\x03R\tbytesRead\x120\n" +
 	"\x06stages\x18\v \x03(\v2\x18.kerf.scan.v1.StageStatsR\x06stages\x12\x18\n" +
-	"\acolumns\x18\f \x03(\fR\acolumns\"L\n" +
+	"\acolumns\x18\f \x03(\fR\acolumns\x12#\n" +
+	"\rchunks_cached\x18\r \x01(\x03R\fchunksCached\"L\n" +
 	"\n" +
 	"StageStats\x12\x1f\n" +
 	"\vcolumn_rows\x18\x01 \x01(\x03R\n" +

@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
+	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
+	"github.com/kerflog/kerf/internal/agg"
+	"github.com/kerflog/kerf/internal/budget"
+	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/engine/probe"
+	"github.com/kerflog/kerf/internal/labels"
+	"github.com/kerflog/kerf/internal/scan"
+	"github.com/kerflog/kerf/internal/stripe"
+)
+
+const (
+	wildcard            = "<_>"
+	patternsPerResponse = 256
+	stepEntryBytes      = 32
+)
+
+// captures matches what a pattern would take for one or more captures in a row.
+var captures = regexp.MustCompile(`(?:<[A-Za-z_]\w*>)+`)
+
+// A patternSet counts rows by the constant text of their form, level and step.
+type patternSet struct {
+	account *budget.Account
+
+	mu      sync.Mutex
+	counts  map[patternKey]map[int64]int64
+	charged int64
+}
+
+type patternKey struct{ text, level string }
+
+func (j *job) patterns(ctx context.Context, spec *planv1.Patterns, emit scan.Emit) error {
+	if err := j.splitHeads(); err != nil {
+		return err
+	}
+	set := &patternSet{account: budget.From(ctx), counts: map[patternKey]map[int64]int64{}}
+	defer func() { set.account.Shrink(set.charged) }()
+	pieces := j.pieces()
+	err := j.each(ctx, len(pieces), func(ctx context.Context, w *worker, i int) error {
+		return w.countPatterns(ctx, &pieces[i], max(spec.GetStep(), 1), set)
+	})
+	if err != nil {
+		return err
+	}
+	var list []*scanv1.Pattern
+	for key, steps := range set.counts {
+		p := &scanv1.Pattern{Text: []byte(key.text), Level: []byte(key.level), Times: slices.Sorted(maps.Keys(steps))}
+		for _, t := range p.GetTimes() {
+			p.Counts = append(p.Counts, steps[t])
+		}
+		list = append(list, p)
+	}
+	for part := range slices.Chunk(list, patternsPerResponse) {
+		if err := emit(&scanv1.ScanResponse{Patterns: part}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// splitHeads replaces the wanted heads by chunks in memory, because only a chunk has forms.
+func (j *job) splitHeads() error {
+	var encoder chunk.Encoder
+	file := &memoryFile{}
+	writer := stripe.NewWriter(file, file, stripe.NewCache(0))
+	for _, head := range j.in.Heads {
+		if head.Len() > 0 && len(j.appendHead(nil, head)) > 0 {
+			if err := writer.Add("", "", encoder.Encode(head)); err != nil {
+				return err
+			}
+		}
+	}
+	j.in.Heads, j.in.Sections = nil, slices.Concat(j.in.Sections, writer.Sections(""))
+	return nil
+}
+
+type memoryFile struct{ bytes.Buffer }
+
+func (*memoryFile) Key() string { return "heads" }
+
+func (f *memoryFile) ReadAt(_ context.Context, p []byte, off int64) error {
+	_, err := bytes.NewReader(f.Bytes()).ReadAt(p, off)
+	return err
+}
+
+func (w *worker) countPatterns(ctx context.Context, p *piece, step int64, set *patternSet) error {
+	if admitted, err := w.admit(ctx, p); !admitted {
+		return err
+	}
+	if err := w.prepare(ctx, p); err != nil {
+		return err
+	}
+	pages, err := w.pages(nil)
+	if err != nil {
+		return err
+	}
+	for i := range pages {
+		page := pages[i].page
+		lo, hi, err := w.clip(&pages[i], w.first, w.last)
+		if err != nil {
+			return err
+		} else if lo >= hi {
+			continue
+		}
+		count := func(_ *probe.Output, rows []uint16) (err error) {
+			if w.times, err = w.reader.Gather(page, &page.Times, rows, w.times[:0]); err != nil {
+				return err
+			}
+			return set.add(&w.header.Forms[page.Form], w.times, step)
+		}
+		rows, err := w.candidates(page, lo, hi)
+		if err != nil {
+			return err
+		}
+		// With no stages, the rows in doubt pass too.
+		if rows, err = w.sieve.Sift(page, rows, count); err != nil {
+			return err
+		}
+		if err := count(nil, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (set *patternSet) add(form *chunk.Form, times []int64, step int64) error {
+	if len(times) == 0 {
+		return nil
+	}
+	key := patternKey{text: captures.ReplaceAllLiteralString(strings.Join(form.Text, wildcard), wildcard)}
+	if i := slices.IndexFunc(form.Metadata, func(item chunk.Item) bool { return item.Name == labels.Level }); i >= 0 {
+		key.level = form.Metadata[i].Value
+	}
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	steps, grown := set.counts[key], 0
+	if steps == nil {
+		steps, grown = map[int64]int64{}, len(key.text)
+		set.counts[key] = steps
+	}
+	before := len(steps)
+	for len(times) > 0 {
+		start, n := times[0]-agg.Phase(times[0], step), 1
+		for n < len(times) && uint64(times[n]-start) < uint64(step) {
+			n++
+		}
+		steps[start] += int64(n)
+		times = times[n:]
+	}
+	grown += (len(steps) - before) * stepEntryBytes
+	set.charged += int64(grown)
+	return set.account.Grow(int64(grown))
+}

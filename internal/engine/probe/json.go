@@ -1,0 +1,137 @@
+package probe
+
+import (
+	"slices"
+	"strings"
+
+	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
+	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/stage"
+)
+
+const jsonSpace = " \t\r\n"
+
+var (
+	notOpening = avoiding("{[" + jsonSpace)
+	inToken    = avoiding(`,"[]{}` + jsonSpace)
+	inArray    = avoiding(`"[]{}`).orFlagged(chunk.Balanced)
+
+	startsNumber = newProperty(isNumeric, func(value string) bool { return value != "" && (value[0] == '-' || value[0]-'0' < 10) })
+	isToken      = newProperty(isNumeric, func(value string) bool {
+		return startsNumber.has(value) || value == "true" || value == "false" || value == "null"
+	})
+	notNull = newProperty(func(s Slot) bool { return !s.mayHold("null") }, func(value string) bool { return value != "null" })
+)
+
+func isNumeric(s Slot) bool { return s.Numeric }
+
+// A jsonGuard finds where in a JSON line each ref stands, and guards it accordingly.
+type jsonGuard struct {
+	scanner stage.JSONScanner
+	// paths holds the sources of a json stage's extractions, which can reach into arrays.
+	paths []string
+	seen  []Ref
+}
+
+func jsonRule(apply stage.Stage, extractions []*planv1.Extraction) rule {
+	g := &jsonGuard{}
+	for _, e := range extractions {
+		g.paths = append(g.paths, string(e.GetSource()))
+	}
+	return func(r *run) {
+		if g.guard(r); !r.ended {
+			apply.Apply(&r.row)
+		}
+	}
+}
+
+func unpackRule(apply stage.Stage) rule {
+	parse := jsonRule(apply, nil)
+	return func(r *run) {
+		if parse(r); !r.ended {
+			r.rewritten()
+		}
+	}
+}
+
+func (g *jsonGuard) guard(r *run) {
+	if len(r.line.Refs) == 0 {
+		return
+	}
+	switch start := strings.TrimLeft(r.line.Text[0], jsonSpace); {
+	case start == "":
+		r.require(r.line.Refs[0], notOpening)
+		r.require(r.line.Refs[0], nonEmpty)
+		return
+	case start[0] == '[' && len(g.paths) > 0:
+		r.split(r.line.Refs)
+		return
+	case start[0] != '{':
+		return
+	}
+
+	s := &g.scanner
+	g.seen = g.seen[:0]
+	for s.Reset(r.row.Line); s.Next(); {
+		if strings.Contains(s.Raw(), magic) {
+			g.guardValue(r, parse(s.Raw()))
+		}
+	}
+	// What follows a whole object is ignored. What is left then stands in a key, or where the JSON is broken.
+	if s.Err() == nil {
+		g.seen = append(g.seen, parse(s.Rest()).Refs...)
+	}
+	r.split(r.unseen(g.seen))
+}
+
+func (g *jsonGuard) guardValue(r *run, value Expr) {
+	g.seen = append(g.seen, value.Refs...)
+	switch g.scanner.Kind() {
+	case stage.JSONString:
+		for i, ref := range value.Refs {
+			r.inString(value.Text[i], ref)
+		}
+	case stage.JSONArray:
+		g.guardArray(r, value)
+	default:
+		for _, ref := range value.Refs {
+			r.require(ref, inToken)
+		}
+		if first := value.Refs[0]; value.IsRef() {
+			r.require(first, isToken)
+			r.requireOnUse(first, notNull)
+		} else if value.Text[0] == "" {
+			r.require(first, startsNumber)
+		}
+		if len(g.paths) > 0 && slices.ContainsFunc(value.Text, func(text string) bool { return !inToken.has(text) }) {
+			r.split(value.Refs) // a stray quote, which skipping an object takes for a string's
+		}
+	}
+}
+
+// guardArray guards the refs of an array, which the stages pass over by its strings and brackets alone.
+func (g *jsonGuard) guardArray(r *run, array Expr) {
+	key := g.scanner.Key()
+	if slices.ContainsFunc(g.paths, func(path string) bool {
+		return strings.ContainsAny(path, ".[") && (strings.Contains(path, key) || strings.Contains(path, `\`))
+	}) {
+		r.split(array.Refs)
+		return
+	}
+	quoted := false
+	for i, ref := range array.Refs {
+		text := array.Text[i]
+		for at := 0; at < len(text); at++ {
+			if text[at] == '"' {
+				quoted = !quoted
+			} else if text[at] == '\\' && quoted {
+				at++
+			}
+		}
+		if quoted {
+			r.inString(text, ref)
+		} else {
+			r.require(ref, inArray)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -113,6 +114,26 @@ func (v *values) newValue(spec Var) value {
 			a, b := rng.Uint64(), rng.Uint64()
 			return fmt.Appendf(dst, "%08x-%04x-4%03x-%04x-%012x", a>>32, a>>16&0xffff, a&0xfff, 0x8000|b>>50, b&(1<<48-1))
 		}
+	case "base64": // of N random bytes
+		raw := make([]byte, spec.N)
+		return func(dst []byte, _ time.Time) []byte {
+			for i := range raw {
+				raw[i] = byte(rng.Uint32())
+			}
+			return base64.StdEncoding.AppendEncode(dst, raw)
+		}
+	case "word": // one of N made-up words; the popular ones are short, as in a language
+		zipf := rand.NewZipf(rng, 1.1, 2, uint64(spec.N-1))
+		return func(dst []byte, _ time.Time) []byte { return appendWord(dst, zipf.Uint64()) }
+	case "list": // about Median of Values[0], with Format between them
+		item := v.compile(spec.Values[0])
+		return func(dst []byte, at time.Time) []byte {
+			dst = item(dst, at)
+			for range int(spec.Median*math.Exp(spec.Sigma*rng.NormFloat64())) - 1 {
+				dst = item(append(dst, spec.Format...), at)
+			}
+			return dst
+		}
 	case "time": // the application's own clock reading, taken a little before the agent stamps the line
 		return func(dst []byte, at time.Time) []byte {
 			at = at.Add(-time.Duration(rng.IntN(400_000)))
@@ -124,6 +145,16 @@ func (v *values) newValue(spec Var) value {
 	}
 	v.err = errors.Join(v.err, fmt.Errorf("the workload uses the unknown kind %q", spec.Kind))
 	return nil
+}
+
+func appendWord(dst []byte, rank uint64) []byte {
+	const consonants, vowels = "bcdfghklmnprstvw", "aeiou"
+	h := scatter(rank)
+	for left := rank + 1; left > 0; left /= 24 {
+		dst = append(dst, consonants[h%16], vowels[h/16%5])
+		h /= 80
+	}
+	return append(dst, consonants[h%16])
 }
 
 func scatter(x uint64) uint64 {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -46,6 +47,17 @@ func TestAnyBytesGiveValidJSON(t *testing.T) {
 func FuzzString(f *testing.F) {
 	f.Add("level=info msg=\"a\\b\"\x1b[0m\xff é")
 	f.Fuzz(checkString)
+}
+
+func TestIntAgreesWithStrconv(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	for i := range int64(10_000) {
+		for _, n := range []int64{i, i * 10_001, i * 1e8, -i, rng.Int64() >> (i % 63), math.MaxInt64 - i} {
+			if got := string(Int([]byte("x"), n)); got != "x"+strconv.FormatInt(n, 10) {
+				t.Fatalf("%d gave %s", n, got)
+			}
+		}
+	}
 }
 
 func TestNumbers(t *testing.T) {

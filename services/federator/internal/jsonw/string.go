@@ -17,6 +17,7 @@ import (
 const (
 	ones  = 0x0101010101010101
 	highs = 0x8080808080808080
+	lows  = 0x7f7f7f7f7f7f7f7f
 	// pieceBytes is how much text is escaped after one check for room, and
 	// maxGrowth how many bytes one byte can become (\u001b).
 	pieceBytes = 1024
@@ -35,12 +36,6 @@ var plain = func() (table [256]bool) {
 	return table
 }()
 
-// special returns a word whose lowest set bit lies in the first byte of w that
-// is not plain. Borrows can set false bits, but only above a true one.
-func special(w uint64) uint64 {
-	return (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & highs
-}
-
 // String appends s in quotes.
 func String(dst []byte, s string) []byte {
 	return append(Escaped(append(dst, '"'), s), '"')
@@ -50,39 +45,46 @@ func String(dst []byte, s string) []byte {
 func Escaped(dst []byte, s string) []byte {
 	for src := alias.Bytes(s); len(src) > 0; {
 		piece := min(len(src), pieceBytes)
-		dst = slices.Grow(dst, piece*maxGrowth+16)
+		dst = slices.Grow(dst, piece*maxGrowth+32)
 		read, written := escapePiece(dst[len(dst):cap(dst)], src, piece)
 		dst, src = dst[:len(dst)+written], src[read:]
 	}
 	return dst
 }
 
-// escapePiece escapes at least the first n bytes of src. It copies eight bytes
-// before it looks at them, and then keeps those that turn out to be plain.
+// escapePiece escapes at least the first n bytes of src. It takes printable
+// ASCII eight bytes at a time: it copies the word, and then for each quote or
+// backslash in it writes a backslash and copies the word's rest again after that.
 func escapePiece(out, src []byte, n int) (i, o int) {
 	for i < n {
-		if i+8 <= len(src) {
-			w := binary.LittleEndian.Uint64(src[i:])
-			binary.LittleEndian.PutUint64(out[o:], w)
-			mask := special(w)
-			if mask == 0 {
-				i, o = i+8, o+8
-				continue
+		for ; i < n && i+8 <= len(src); i, o = i+8, o+8 {
+			w := binary.LittleEndian.Uint64(src[i : i+8])
+			if (w|(w-ones*' '))&highs != 0 {
+				break
 			}
-			clean := bits.TrailingZeros64(mask) >> 3
-			i, o = i+clean, o+clean
-		} else if c := src[i]; plain[c] {
-			out[o] = c
-			i, o = i+1, o+1
-			continue
+			binary.LittleEndian.PutUint64(out[o:o+8], w)
+			// Adding 0x7f to a byte below 0x80 sets its high bit unless it is zero.
+			for marks := ^(((w ^ ones*'"') + lows) & ((w ^ ones*'\\') + lows)) & highs; marks != 0; marks &= marks - 1 {
+				shift := bits.TrailingZeros64(marks) & 56
+				at := out[o+shift/8:][:9]
+				at[0] = '\\'
+				binary.LittleEndian.PutUint64(at[1:], w>>shift)
+				o++
+			}
 		}
-		if letter := shortEscapes[src[i]]; letter != 0 {
-			binary.LittleEndian.PutUint16(out[o:], '\\'|uint16(letter)<<8)
-			i, o = i+1, o+2
-			continue
+		for end := min(n, i+8); i < end; {
+			switch c := src[i]; {
+			case plain[c]:
+				out[o] = c
+				i, o = i+1, o+1
+			case shortEscapes[c] != 0:
+				out[o], out[o+1] = '\\', shortEscapes[c]
+				i, o = i+1, o+2
+			default:
+				read, written := escapeRare(out[o:], src[i:])
+				i, o = i+read, o+written
+			}
 		}
-		read, written := escapeRare(out[o:], src[i:])
-		i, o = i+read, o+written
 	}
 	return i, o
 }

@@ -1,14 +1,38 @@
 package jsonw
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 
 	"github.com/kerflog/kerf/internal/labels"
 )
 
-// Int appends n.
-func Int(dst []byte, n int64) []byte { return strconv.AppendInt(dst, n, 10) }
+// Int appends n. Timestamps are long and many, so it makes eight digits at a time.
+func Int(dst []byte, n int64) []byte {
+	switch {
+	case n < 0:
+		return strconv.AppendInt(dst, n, 10)
+	case n >= 1e8:
+		return binary.LittleEndian.AppendUint64(Int(dst, n/1e8), eightDigits(uint64(n%1e8))+ones*'0')
+	}
+	digits := eightDigits(uint64(n))
+	zeros := bits.TrailingZeros64(digits|1<<56) / 8
+	dst = binary.LittleEndian.AppendUint64(dst, (digits+ones*'0')>>(8*zeros))
+	return dst[:len(dst)-zeros]
+}
+
+// eightDigits returns the digits of n, which is below 1e8, one to a byte with
+// the first lowest. It halves them three times, dividing all parts at once by
+// multiplications that are exact in their range.
+func eightDigits(n uint64) uint64 {
+	fours := n/1e4 | n%1e4<<32
+	hundreds := fours * 10486 >> 20 & 0x0000007f0000007f
+	pairs := hundreds | (fours-100*hundreds)<<16
+	tens := pairs * 103 >> 10 & 0x000f000f000f000f
+	return tens | (pairs-10*tens)<<8
+}
 
 // Seconds appends a time in nanoseconds as a number of seconds, exactly.
 func Seconds(dst []byte, nanos int64) []byte {

@@ -8,6 +8,7 @@ description: |
   Log platform that stores lines as columns and answers LogQL
   Grafana, logcli and log shippers use it as they would Loki.
 depends: [passwd]
+umask: 0o022
 contents:
   - { src: dist/stage/kerf*, dst: /usr/bin/, file_info: { mode: 0755 } }
   - { src: packaging/kerf.service, dst: /usr/lib/systemd/system/kerf.service, file_info: { mode: 0644 } }

@@ -16,7 +16,7 @@ type question struct {
 	span
 	Limit   uint32 `short:"n" default:"100" help:"The most lines to return; 0 means all."`
 	Forward bool   `help:"Oldest first, instead of newest first."`
-	Step    string `placeholder:"1m" help:"The time between a metric query's points. Unset means a 250th of the range."`
+	Step    string `placeholder:"DURATION" help:"The time between a metric query's points. Unset means a 250th of the range."`
 	Instant bool   `help:"Evaluate a metric query once, at the end of the range."`
 }
 

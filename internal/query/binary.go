@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kerflog/kerf/internal/agg"
+	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/labels"
 	"github.com/kerflog/kerf/internal/logql"
 )
@@ -105,8 +106,8 @@ func (e *evaluator) evalVectors(ctx context.Context, b *logql.Binary, out sink) 
 	defer left.release()
 	defer right.release()
 	g, operandCtx := errgroup.WithContext(ctx)
-	g.Go(func() error { return e.eval(operandCtx, b.Left, left.add) })
-	g.Go(func() error { return e.eval(operandCtx, b.Right, right.add) })
+	g.Go(func() error { return e.evalOperand(operandCtx, b.Left, left) })
+	g.Go(func() error { return e.evalOperand(operandCtx, b.Right, right) })
 	if err := g.Wait(); err != nil {
 		return err
 	}
@@ -127,4 +128,10 @@ func (e *evaluator) evalVectors(ctx context.Context, b *logql.Binary, out sink) 
 		return err
 	}
 	return result.drain(out)
+}
+
+// evalOperand runs on a goroutine of its own, where a panic would end the process.
+func (e *evaluator) evalOperand(ctx context.Context, expr logql.Expr, into *vector) (err error) {
+	defer fault.Recover(&err)
+	return e.eval(ctx, expr, into.add)
 }

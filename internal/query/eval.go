@@ -12,6 +12,7 @@ import (
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/labels"
 	"github.com/kerflog/kerf/internal/logql"
+	"github.com/kerflog/kerf/internal/stage"
 )
 
 // maxScans is how many range aggregations of one query are scanned at a time.
@@ -70,7 +71,7 @@ func (e *evaluator) constant(ctx context.Context, set labels.Set, value float64,
 }
 
 func (e *evaluator) evalLabelReplace(ctx context.Context, r *logql.LabelReplace, out sink) error {
-	re, err := regexp.Compile("^(?s:" + r.Regexp + ")$")
+	re, err := regexp.Compile(stage.Anchored(r.Regexp, "s"))
 	if err != nil {
 		return fault.Invalid.Errorf("label_replace: %w", err)
 	}

@@ -50,7 +50,7 @@ func compileLeaf(f *planv1.LabelFilter) (leaf, error) {
 	switch kind := f.GetKind().(type) {
 	case *planv1.LabelFilter_Text:
 		// Unlike in a selector, "." does not match a newline here.
-		m, err := compileMatcher(kind.Text, func(expr string) (func(string) bool, error) { return compileSearch(anchored(expr, "")) })
+		m, err := compileMatcher(kind.Text, func(expr string) (func(string) bool, error) { return compileSearch(Anchored(expr, "")) })
 		return textTest{m}, err
 	case *planv1.LabelFilter_Number:
 		return newNumberTest(kind.Number)

@@ -22,7 +22,7 @@ type Matcher struct {
 // anchored and "." matches a newline. It is safe for concurrent use.
 func CompileMatcher(m *planv1.Matcher) (*Matcher, error) {
 	return compileMatcher(m, func(expr string) (func(string) bool, error) {
-		re, err := regexp.Compile(anchored(expr, "s"))
+		re, err := regexp.Compile(Anchored(expr, "s"))
 		return re.MatchString, err
 	})
 }

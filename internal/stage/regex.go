@@ -64,8 +64,8 @@ func compileSearch(expr string) (func(string) bool, error) {
 	return m.Match, err
 }
 
-// anchored returns a regex that matches the whole of a text. expr must be valid.
-func anchored(expr, flags string) string {
+// Anchored returns a regex that matches the whole of a text, under the given flags. expr must be valid.
+func Anchored(expr, flags string) string {
 	// A \Q that is never closed would quote the anchor too.
 	if strings.Contains(expr, `\Q`) {
 		if _, err := syntax.Parse(expr+`\E`, syntax.Perl); err == nil {

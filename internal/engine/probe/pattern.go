@@ -75,21 +75,3 @@ func apartFrom(literal string, where site) *property {
 		func(s Slot) bool { return !s.mayHold(literal) && !where.mayCross(literal, &s) },
 		func(value string) bool { return !where.holds(literal, value) })
 }
-
-// regexpRule runs a regex once it knows every value that can affect the match.
-func regexpRule(apply stage.Stage, expr string) (rule, error) {
-	analyzer, err := newAnalyzer(expr)
-	if err != nil {
-		return nil, err
-	}
-	return func(r *run) {
-		outcome, reduced := analyzer.reduce(r)
-		if outcome == no || r.split(reduced.Refs) {
-			return
-		}
-		probe := r.row.Line
-		r.row.Line = reduced.Text[0]
-		apply.Apply(&r.row)
-		r.row.Line = probe
-	}, nil
-}

@@ -14,10 +14,12 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/kerflog/kerf/cmd/internal/config"
 	"github.com/kerflog/kerf/internal/fault"
 )
 
 type commands struct {
+	Serve       serveCmd       `cmd:"" help:"Run the server."`
 	Push        pushCmd        `cmd:"" help:"Send files, or standard input, to a server."`
 	Query       queryCmd       `cmd:"" help:"Run a LogQL query."`
 	Tail        tailCmd        `cmd:"" help:"Print a log query's lines as they arrive."`
@@ -84,6 +86,7 @@ func run(ctx context.Context, args []string, console *Console) int {
 func newParser(console *Console, options ...kong.Option) *kong.Kong {
 	return kong.Must(new(commands), append(options,
 		kong.Name("kerf"),
+		config.Environment("serve"),
 		kong.Description("Kerf stores logs as columns and answers LogQL."),
 		kong.Writers(console.Out, console.Err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),

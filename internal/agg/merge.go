@@ -2,6 +2,7 @@ package agg
 
 import (
 	"errors"
+	"iter"
 	"math"
 	"slices"
 
@@ -30,18 +31,13 @@ func (t *Table) MergeSince(p *scanv1.Partial, first int64) error {
 	if len(p.Sums.GetResidues())+len(p.Squares.GetResidues()) > 0 {
 		cells = slices.Repeat([]int32{-1}, len(p.Buckets))
 	}
-	keys, i := p.Keys, 0
-	for s, length := range p.KeyLengths {
-		key, end := labels.View(keys[:length]), i+int(p.CellCounts[s])
-		if keys = keys[length:]; i == end {
-			continue
-		}
-		for id := t.Series(key); i < end; i++ {
+	i := 0
+	for id, count := range t.seriesOf(p) {
+		for end := i + count; i < end; i++ {
 			if p.Buckets[i] < first {
 				continue
 			}
-			t.mergeCell(id, p, i)
-			if cells != nil {
+			if t.mergeCell(id, p, i); cells != nil {
 				cells[i] = t.series[id].recent
 			}
 		}
@@ -51,12 +47,45 @@ func (t *Table) MergeSince(p *scanv1.Partial, first int64) error {
 	return t.err
 }
 
-// reserveFor grows the table once for all that p can bring.
+// seriesOf yields the id in t, and the number of cells, of each of p's series.
+func (t *Table) seriesOf(p *scanv1.Partial) iter.Seq2[int32, int] {
+	return func(yield func(int32, int) bool) {
+		var (
+			keys [lookupBatch]labels.Set
+			ids  [lookupBatch]int32
+		)
+		rest, counts := p.Keys, p.CellCounts
+		for lengths := range slices.Chunk(p.KeyLengths, lookupBatch) {
+			for i, length := range lengths {
+				keys[i], rest = labels.View(rest[:length]), rest[length:]
+			}
+			for i, id := range t.AppendSeries(ids[:0], keys[:len(lengths)]) {
+				if !yield(id, int(counts[i])) {
+					return
+				}
+			}
+			counts = counts[len(lengths):]
+		}
+	}
+}
+
+// reserveFor grows the table at once to the size of p's sender, which it must
+// reach whatever the two have in common.
 func (t *Table) reserveFor(p *scanv1.Partial) {
-	t.keys = withRoom(t.keys, len(p.Keys))
-	t.series = withRoom(t.series, len(p.KeyLengths))
-	t.seriesIndex.reserve(len(p.KeyLengths))
-	t.reserveCells(len(p.Buckets))
+	const maxMore, spare = 4, 1.25
+	scale := spare
+	if p.More > 0 {
+		scale *= 1 + min(float64(p.More), maxMore)
+	}
+	missing := func(have, sent int) int { return max(int(scale*float64(sent))-have, 0) }
+	if len(t.series) < len(p.KeyLengths) {
+		t.keys = withRoom(t.keys, missing(len(t.keys), len(p.Keys)))
+		t.seriesIndex.reserve(missing(len(t.series), len(p.KeyLengths)))
+		t.series = withRoom(t.series, missing(len(t.series), len(p.KeyLengths)))
+	}
+	if len(t.cells) < len(p.Buckets) {
+		t.reserveCells(missing(len(t.cells), len(p.Buckets)))
+	}
 }
 
 func (t *Table) mergeCell(id int32, p *scanv1.Partial, i int) {

@@ -20,10 +20,12 @@ func (t *Table) Partials(emit func(*scanv1.Partial) error) error {
 	}
 	for rest := t.order().cells; len(rest) > 0; {
 		n := t.fit(rest)
-		if err := emit(t.partial(rest[:n])); err != nil {
+		p := t.partial(rest[:n])
+		rest = rest[n:]
+		p.More = float32(len(rest)) / float32(n)
+		if err := emit(p); err != nil {
 			return err
 		}
-		rest = rest[n:]
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
 
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
@@ -15,9 +16,11 @@ import (
 
 const (
 	// seriesBytes is the memory of a series apart from its key.
-	seriesBytes = 32 + indexBytes
+	seriesBytes = 24 + indexBytes
 	// chargeBytes is how much a table takes from its account at a time.
 	chargeBytes = 16 << 10
+	// lookupBatch is how many series are looked up together.
+	lookupBatch = 64
 
 	// A block of samples is copied to grow only while it is below
 	// smallBlockValues. After that a full one stays where it is and a new one
@@ -83,7 +86,7 @@ type Table struct {
 
 type series struct {
 	keyEnd int
-	newest int64 // the latest bucket that has a cell
+	newest int32 // the cell of the latest bucket
 	recent int32 // the cell used last, or -1
 }
 
@@ -126,7 +129,29 @@ func (t *Table) borrow() {
 // Series returns the id of a label set, copying it if it is new. Ids count up from 0.
 func (t *Table) Series(key labels.Set) int32 {
 	t.seriesIndex.reserve(1)
-	hash := uint32(maphash.String(seed, string(key)))
+	return t.seriesWithHash(key, hashOf(key))
+}
+
+// AppendSeries is Series for many label sets, appending their ids to dst. In a
+// table that has outgrown the processor's caches it is twice as fast.
+func (t *Table) AppendSeries(dst []int32, keys []labels.Set) []int32 {
+	var hashes [lookupBatch]uint32
+	for batch := range slices.Chunk(keys, lookupBatch) {
+		for i, key := range batch {
+			hashes[i] = hashOf(key)
+		}
+		t.seriesIndex.reserve(len(batch))
+		t.seriesIndex.fetch(hashes[:len(batch)])
+		for i, key := range batch {
+			dst = append(dst, t.seriesWithHash(key, hashes[i]))
+		}
+	}
+	return dst
+}
+
+func hashOf(key labels.Set) uint32 { return uint32(maphash.String(seed, string(key))) }
+
+func (t *Table) seriesWithHash(key labels.Set, hash uint32) int32 {
 	s := t.seriesIndex.find(hash, func(id int32) bool { return t.key(id) == key })
 	if s.next == 0 {
 		t.seriesIndex.fill(s, hash, int32(len(t.series)))
@@ -152,9 +177,9 @@ func (t *Table) key(id int32) labels.Set {
 func (t *Table) cell(id int32, bucket int64) int32 {
 	s := &t.series[id]
 	switch next := s.recent + 1; {
-	case s.recent < 0 || bucket > s.newest:
+	case s.recent >= 0 && t.cells[s.recent].bucket == bucket:
+	case s.recent < 0 || bucket > t.cells[s.newest].bucket:
 		return t.newCell(id, bucket)
-	case t.cells[s.recent].bucket == bucket:
 	case int(next) < len(t.cells) && t.cells[next].bucket == bucket && t.cells[next].series == id:
 		s.recent = next
 	default:
@@ -192,8 +217,8 @@ func (t *Table) newCell(id int32, bucket int64) int32 {
 	t.cells = append(t.cells, cell{bucket: bucket, series: id})
 	t.charge(t.has.cellBytes)
 	s := &t.series[id]
-	if s.recent < 0 || bucket > s.newest {
-		s.newest = bucket
+	if s.recent < 0 || bucket > t.cells[s.newest].bucket {
+		s.newest = int32(c)
 	}
 	s.recent = int32(c)
 	return s.recent

@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// Recover, when deferred, turns a panic into an Internal error in *err. A
+// Recover is deferred to turn a panic into an Internal error in *err. A
 // goroutine that works for one request uses it, so that a bug fails that request
 // and does not end the process.
 func Recover(err *error) {

@@ -48,7 +48,10 @@ type Partial struct {
 	// FIRST, LAST and POINTS.
 	Places []*v1.Place `protobuf:"bytes,9,rep,name=places,proto3" json:"places,omitempty"`
 	// VALUES.
-	Blocks        []*Block `protobuf:"bytes,10,rep,name=blocks,proto3" json:"blocks,omitempty"`
+	Blocks []*Block `protobuf:"bytes,10,rep,name=blocks,proto3" json:"blocks,omitempty"`
+	// How many more Partials of about this size the sender has, so that the
+	// receiver can make room once. Only a hint.
+	More          float32 `protobuf:"fixed32,11,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -151,6 +154,13 @@ func (x *Partial) GetBlocks() []*Block {
 		return x.Blocks
 	}
 	return nil
+}
+
+func (x *Partial) GetMore() float32 {
+	if x != nil {
+		return x.More
+	}
+	return 0
 }
 
 // Sums holds exact sums: each is high + low + its residue, with no rounding.
@@ -351,7 +361,7 @@ var File_kerf_scan_v1_partial_proto protoreflect.FileDescriptor
 
 const file_kerf_scan_v1_partial_proto_rawDesc = "" +
 	"\n" +
-	"\x1akerf/scan/v1/partial.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/plan.proto\"\xd9\x02\n" +
+	"\x1akerf/scan/v1/partial.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/plan.proto\"\xed\x02\n" +
 	"\aPartial\x12\x12\n" +
 	"\x04keys\x18\x01 \x01(\fR\x04keys\x12\x1f\n" +
 	"\vkey_lengths\x18\x02 \x03(\rR\n" +
@@ -365,7 +375,8 @@ const file_kerf_scan_v1_partial_proto_rawDesc = "" +
 	"\x06values\x18\b \x03(\x01R\x06values\x12+\n" +
 	"\x06places\x18\t \x03(\v2\x13.kerf.plan.v1.PlaceR\x06places\x12+\n" +
 	"\x06blocks\x18\n" +
-	" \x03(\v2\x13.kerf.scan.v1.BlockR\x06blocks\"_\n" +
+	" \x03(\v2\x13.kerf.scan.v1.BlockR\x06blocks\x12\x12\n" +
+	"\x04more\x18\v \x01(\x02R\x04more\"_\n" +
 	"\x04Sums\x12\x12\n" +
 	"\x04high\x18\x01 \x03(\x01R\x04high\x12\x10\n" +
 	"\x03low\x18\x02 \x03(\x01R\x03low\x121\n" +

@@ -14,7 +14,7 @@ type ordering struct {
 	ends  []int32 // where each series' cells end
 }
 
-func (o ordering) of(id int32) []int32 {
+func (o *ordering) of(id int32) []int32 {
 	if id == 0 {
 		return o.cells[:o.ends[0]]
 	}

@@ -139,8 +139,8 @@ func (w *reader) findSpans() {
 
 func (w *reader) reduce() {
 	w.points = withRoom(w.points[:0], len(w.spans))[:len(w.spans)]
-	for i, s := range w.spans {
-		w.points[i].Step = s.step
+	for i := range w.spans {
+		w.points[i].Step = w.spans[i].step
 	}
 	switch w.Function {
 	case Count:
@@ -167,23 +167,34 @@ func (w *reader) reduce() {
 // slide moves a window over the spans. It calls move with sign 1 for each
 // position in cells that enters and -1 for each that leaves, then value.
 func (w *reader) slide(move func(at int, sign int64), value func(span) float64) {
-	var last span
-	for i, s := range w.spans {
-		for at := last.from; at < min(s.from, last.to); at++ {
+	var from, to int
+	for i := range w.spans {
+		s := &w.spans[i]
+		for at := from; at < min(s.from, to); at++ {
 			move(at, -1)
 		}
-		for at := max(s.from, last.to); at < s.to; at++ {
+		for at := max(s.from, to); at < s.to; at++ {
 			move(at, 1)
 		}
-		w.points[i].Value, last = value(s), s
+		w.points[i].Value, from, to = value(*s), s.from, s.to
 	}
 }
 
+// counts is the commonest function, and so slides without the calls of slide.
 func (w *reader) counts() {
-	var n int64
-	w.slide(
-		func(at int, sign int64) { n += sign * w.t.cells[w.cells[at]].count },
-		func(span) float64 { return float64(n) })
+	var (
+		n        int64
+		from, to int
+	)
+	for i := range w.spans {
+		for ; to < w.spans[i].to; to++ {
+			n += w.t.cells[w.cells[to]].count
+		}
+		for ; from < w.spans[i].from; from++ {
+			n -= w.t.cells[w.cells[from]].count
+		}
+		w.points[i].Value = float64(n)
+	}
 }
 
 // moments slides exact sums, from which a cell can be taken out without a trace.

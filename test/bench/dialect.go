@@ -15,6 +15,8 @@ import (
 type dialect struct {
 	readyPath, pushPath, flushPath string
 
+	// convert, if set, turns a Loki push request into the body that the server takes.
+	convert func(request []byte) ([]byte, error)
 	request func(q Query, start, end time.Time) string
 	// digest reduces an answer to one number that all servers must agree on: the
 	// sum of all samples, or for lines the sum of their timestamps' nanoseconds.
@@ -25,8 +27,11 @@ const lineLimit = "1000"
 
 // dialectOf picks by the server's name; any other name is a server with Loki's API.
 func dialectOf(name string) dialect {
-	if name == "victorialogs" {
+	switch name {
+	case "victorialogs":
 		return victoriaLogsDialect
+	case "clickhouse":
+		return clickHouseDialect
 	}
 	return lokiDialect
 }

@@ -32,43 +32,59 @@ type emitter struct {
 	meta   []value
 }
 
+// A generator makes the lines of a workload.
+type generator struct {
+	*values
+	emitters   []emitter
+	cumulative []float64
+}
+
+func newGenerator(w *Workload, seed uint64) (g *generator, err error) {
+	g = &generator{values: &values{rng: rand.New(rand.NewPCG(seed, 1)), vars: w.Vars, built: map[string]value{}, samples: map[string][]string{}}}
+	g.emitters, g.cumulative, err = newEmitters(w, g.values)
+	return g, err
+}
+
 func generate(w *Workload, lines int, seed uint64) (*Dataset, error) {
-	rng := rand.New(rand.NewPCG(seed, 1))
-	v := &values{rng: rng, vars: w.Vars, built: map[string]value{}, samples: map[string][]string{}}
-	emitters, cumulative, err := newEmitters(w, v)
+	g, err := newGenerator(w, seed)
 	if err != nil {
 		return nil, err
 	}
 	end := time.Now().UTC().Truncate(time.Hour)
-	d := &Dataset{Lines: lines, Start: end.Add(-time.Duration(w.Hours) * time.Hour), End: end, Samples: v.samples}
-	gap := int64(d.End.Sub(d.Start)) / int64(lines)
+	d := &Dataset{Lines: lines, Start: end.Add(-time.Duration(w.Hours) * time.Hour), End: end, Samples: g.samples}
+	d.Bytes = g.requests(d.Start, d.End, lines, func(request []byte, _ time.Time) { d.Requests = append(d.Requests, request) })
+	return d, nil
+}
 
+// requests spreads lines evenly over a range, yields each request with the time of its last line, and returns their size.
+func (g *generator) requests(start, end time.Time, lines int, yield func(request []byte, last time.Time)) (size int64) {
+	gap := int64(end.Sub(start)) / int64(lines)
 	streams, pending := map[string][]byte{}, 0
 	var entry, text, pair []byte
 	for i := range lines {
 		// Never on a round time, so that open and closed window edges give the same counts.
-		at := d.Start.Add(time.Duration(int64(i)*gap+rng.Int64N(gap-1)) | 1)
-		e := &emitters[sort.SearchFloat64s(cumulative, rng.Float64()*cumulative[len(cumulative)-1])]
+		at := start.Add(time.Duration(int64(i)*gap+g.rng.Int64N(gap-1)) | 1)
+		e := &g.emitters[sort.SearchFloat64s(g.cumulative, g.rng.Float64()*g.cumulative[len(g.cumulative)-1])]
 		text = protowire.AppendVarint(append(text[:0], 1<<3), uint64(at.Unix()))
 		text = protowire.AppendVarint(append(text, 2<<3), uint64(at.Nanosecond()))
 		entry = appendField(entry[:0], 1, text)
 		text = e.line(text[:0], at)
 		entry = appendField(entry, 2, text)
-		d.Bytes += int64(len(text))
+		size += int64(len(text))
 		for j, name := range e.names {
 			text = e.meta[j](text[:0], at)
 			pair = appendField(appendField(pair[:0], 1, []byte(name)), 2, text)
 			entry = appendField(entry, 3, pair)
-			d.Bytes += int64(len(name) + len(text))
+			size += int64(len(name) + len(text))
 		}
 		streams[e.labels] = appendField(streams[e.labels], 2, entry)
 		if pending += len(entry); pending >= requestBytes || i == lines-1 {
-			d.Requests = append(d.Requests, encodeRequest(streams))
+			yield(encodeRequest(streams), at)
 			clear(streams)
 			pending = 0
 		}
 	}
-	return d, nil
+	return size
 }
 
 // newEmitters returns every emitter and the running sum of their weights.

@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 var (
@@ -26,6 +27,12 @@ var (
 	randomSeed   = flag.Uint64("seed", 1, "seed of the generator")
 	queryRuns    = flag.Int("runs", 5, "runs of each query; the median is reported")
 	jsonPath     = flag.String("json", "", "also write the figures to this file")
+	appCount = flag.Int("apps", 0, "deal the lines out to this many apps")
+	streamCount = flag.Int("streams", 200_000, "with -apps: about how many streams there are in all")
+	scenarioName = flag.String("scenario", "", "instead of comparing servers, put one Kerf through interfaces, dashboard or soak")
+	soakTime = flag.Duration("soak-time", 10*time.Minute, "how long the soak lasts")
+	soakLines = flag.Int("soak-lines", 150_000, "lines a second in the soak")
+	soakQueries = flag.Int("soak-queries", 10, "queries a second in the soak")
 	dumpDir      = flag.String("dump", "", "also write the push requests to this folder, for profiling")
 )
 
@@ -48,6 +55,9 @@ func run(servers []string) error {
 	if err != nil {
 		return err
 	}
+	if *appCount > 0 {
+		w.spread(*appCount, *streamCount)
+	}
 	d, err := generate(w, *lineCount, *randomSeed)
 	if err != nil {
 		return err
@@ -58,7 +68,15 @@ func run(servers []string) error {
 			return err
 		}
 	}
-	results, err := measureAll(servers, w, d)
+	scratch, err := os.MkdirTemp("", "kerf-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if *scenarioName != "" {
+		return runScenario(*scenarioName, servers, scratch, w, d)
+	}
+	results, err := measureAll(servers, scratch, w, d)
 	if err != nil || len(results) == 0 {
 		return err
 	}
@@ -71,12 +89,22 @@ func run(servers []string) error {
 	return err
 }
 
-func measureAll(servers []string, w *Workload, d *Dataset) ([]*Result, error) {
-	scratch, err := os.MkdirTemp("", "kerf-bench-")
-	if err != nil {
-		return nil, err
+// runScenario puts the first server through a scenario.
+func runScenario(name string, servers []string, scratch string, w *Workload, d *Dataset) error {
+	scenario := map[string]func(*server, *Workload, *Dataset) error{"interfaces": timeInterfaces, "dashboard": timeDashboard, "soak": soak}[name]
+	if scenario == nil || len(servers) == 0 {
+		return errors.New("-scenario takes interfaces, dashboard or soak, and a server")
 	}
-	defer os.RemoveAll(scratch)
+	_, command, _ := strings.Cut(servers[0], "=")
+	s, err := startServer(lokiDialect, command, filepath.Join(scratch, name))
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	return scenario(s, w, d)
+}
+
+func measureAll(servers []string, scratch string, w *Workload, d *Dataset) ([]*Result, error) {
 	var results []*Result
 	for i, server := range servers {
 		name, command, _ := strings.Cut(server, "=")

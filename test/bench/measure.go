@@ -40,8 +40,12 @@ func measure(name, command, dir string, w *Workload, d *Dataset, runs int) (*Res
 		return nil, err
 	}
 	defer s.stop()
+	bodies, err := kind.bodies(d)
+	if err != nil {
+		return nil, err
+	}
 	peak, began := s.watchMemory(), time.Now()
-	if err := s.load(d); err != nil {
+	if err := s.load(bodies); err != nil {
 		return nil, fmt.Errorf("loading: %w", err)
 	}
 	r.IngestSeconds = time.Since(began).Seconds()
@@ -67,37 +71,48 @@ func measure(name, command, dir string, w *Workload, d *Dataset, runs int) (*Res
 	return r, nil
 }
 
-func (s *server) load(d *Dataset) error {
+func (kind dialect) bodies(d *Dataset) (bodies [][]byte, err error) {
+	if bodies = slices.Clone(d.Requests); kind.convert != nil {
+		for i := 0; i < len(bodies) && err == nil; i++ {
+			bodies[i], err = kind.convert(bodies[i])
+		}
+	}
+	return bodies, err
+}
+
+func (s *server) push(body []byte) error {
+	_, err := s.call(http.MethodPost, s.pushPath, http.Header{"Content-Type": {"application/x-protobuf"}}, body)
+	return err
+}
+
+func (s *server) flush() error {
+	_, err := s.call(http.MethodPost, s.flushPath, nil, nil)
+	return err
+}
+
+func (s *server) load(bodies [][]byte) error {
 	var next atomic.Int64
 	var wg sync.WaitGroup
 	errs := make([]error, connections)
 	for c := range connections {
 		wg.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(d.Requests)) && errs[c] == nil; i = next.Add(1) - 1 {
-				header := http.Header{"Content-Type": {"application/x-protobuf"}}
-				_, errs[c] = s.call(http.MethodPost, s.pushPath, header, d.Requests[i])
+			for i := next.Add(1) - 1; i < int64(len(bodies)) && errs[c] == nil; i = next.Add(1) - 1 {
+				errs[c] = s.push(bodies[i])
 			}
 		})
 	}
 	wg.Wait()
-	_, err := s.call(http.MethodPost, s.flushPath, nil, nil)
-	return errors.Join(append(errs, err)...)
+	return errors.Join(append(errs, s.flush())...)
 }
 
 // time runs a query with result caches off, and with other needles on every run.
 func (s *server) time(q Query, d *Dataset, runs int) (result QueryResult) {
-	start := d.Start
-	if q.LastMinutes > 0 {
-		start = d.End.Add(-time.Duration(q.LastMinutes) * time.Minute)
-	}
 	const slowMillis = 5000 // a run this slow is not repeated
 	var millis []float64
 	for run := 0; run < runs && (run == 0 || millis[run-1] < slowMillis); run++ {
-		variant := q
-		variant.LogQL, variant.LogsQL = fillNeedles(q.LogQL, d, run), fillNeedles(q.LogsQL, d, run)
-		began := time.Now()
-		body, err := s.call(http.MethodGet, s.request(variant, start, d.End), http.Header{"Cache-Control": {"no-cache"}}, nil)
-		millis = append(millis, time.Since(began).Seconds()*1000)
+		path, began := s.request(q.forRun(d, run), q.start(d.Start, d.End), d.End), time.Now()
+		body, err := s.call(http.MethodGet, path, noCache, nil)
+		millis = append(millis, millisSince(began))
 		var digest float64
 		if err == nil {
 			digest, err = s.digest(q, body)
@@ -107,9 +122,32 @@ func (s *server) time(q Query, d *Dataset, runs int) (result QueryResult) {
 		}
 		result.Digests = append(result.Digests, digest)
 	}
-	slices.Sort(millis)
-	result.Millis = millis[len(millis)/2]
+	result.Millis = quantile(millis, 0.5)
 	return result
+}
+
+var noCache = http.Header{"Cache-Control": {"no-cache"}}
+
+func millisSince(began time.Time) float64 { return time.Since(began).Seconds() * 1000 }
+
+// quantile sorts values.
+func quantile(values []float64, q float64) float64 {
+	slices.Sort(values)
+	return values[min(int(q*float64(len(values))), len(values)-1)]
+}
+
+// forRun returns the query with one run's needles.
+func (q Query) forRun(d *Dataset, run int) Query {
+	q.LogQL, q.LogsQL, q.ClickHouse = fillNeedles(q.LogQL, d, run), fillNeedles(q.LogsQL, d, run), fillNeedles(q.ClickHouse, d, run)
+	return q
+}
+
+// start returns where the query begins in data that covers the given range.
+func (q Query) start(start, end time.Time) time.Time {
+	if q.LastMinutes > 0 {
+		return end.Add(-time.Duration(q.LastMinutes) * time.Minute)
+	}
+	return start
 }
 
 func fillNeedles(query string, d *Dataset, run int) string {

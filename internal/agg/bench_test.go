@@ -3,6 +3,7 @@ package agg
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -65,4 +66,35 @@ func BenchmarkAdd(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkLookUp counts 600,000 samples of 200,000 series, in random order.
+func BenchmarkLookUp(b *testing.B) {
+	var buf []byte
+	keys, rng := make([]labels.Set, 600_000), rand.New(rand.NewPCG(1, 1))
+	for i := range keys {
+		start := len(buf)
+		buf = labels.Append(buf, "user_id", "u"+strconv.Itoa(rng.IntN(200_000)))
+		keys[i] = labels.View(buf[start:])
+	}
+	b.Run("singly", func(b *testing.B) {
+		for b.Loop() {
+			t := newTable(Count, nil)
+			for _, key := range keys {
+				t.Count(t.Series(key), 0, 1)
+			}
+		}
+	})
+	b.Run("together", func(b *testing.B) {
+		var ids []int32
+		for b.Loop() {
+			t := newTable(Count, nil)
+			for page := range slices.Chunk(keys, 3000) {
+				ids = t.AppendSeries(ids[:0], page)
+				for _, id := range ids {
+					t.Count(id, 0, 1)
+				}
+			}
+		}
+	})
 }

@@ -7,8 +7,6 @@ import "math/bits"
 type index struct {
 	slots []slot
 	used  int
-	// fetched takes what fetch reads, or the compiler would drop the reads.
-	fetched uint32
 }
 
 type slot struct {
@@ -44,16 +42,6 @@ func (x *index) find(hash uint32, equal func(id int32) bool) *slot {
 			return s
 		}
 	}
-}
-
-// fetch brings the hashes' slots into the processor's cache. No read waits for
-// another, so their misses overlap.
-func (x *index) fetch(hashes []uint32) {
-	var sum uint32
-	for _, hash := range hashes {
-		sum += x.slots[int(hash)&(len(x.slots)-1)].hash
-	}
-	x.fetched = sum
 }
 
 // fill puts an id in a free slot.

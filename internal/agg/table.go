@@ -2,10 +2,8 @@ package agg
 
 import (
 	"context"
-	"hash/maphash"
 	"math"
 	"math/bits"
-	"slices"
 	"strings"
 
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
@@ -19,8 +17,6 @@ const (
 	seriesBytes = 24 + indexBytes
 	// chargeBytes is how much a table takes from its account at a time.
 	chargeBytes = 16 << 10
-	// lookupBatch is how many series are looked up together.
-	lookupBatch = 64
 
 	// A block of samples is copied to grow only while it is below
 	// smallBlockValues. After that a full one stays where it is and a new one
@@ -29,8 +25,6 @@ const (
 	spareBlockValues = 2048
 	maxBlockValues   = 1 << 16
 )
-
-var seed = maphash.MakeSeed()
 
 // A layout says which columns hold a reduction's state.
 type layout struct {
@@ -65,6 +59,7 @@ type Table struct {
 	keys        []byte // only ever appended to, so Partials and results can share it
 	series      []series
 	seriesIndex index
+	fetched     int // takes what fetch reads, or the compiler would drop the reads
 
 	cells []cell
 	// The index covers cells[:indexed]. It catches up only when a series goes
@@ -124,53 +119,6 @@ func (t *Table) borrow() {
 	if err := t.account.Grow(int64(bytes)); t.err == nil {
 		t.err = err
 	}
-}
-
-// Series returns the id of a label set, copying it if it is new. Ids count up from 0.
-func (t *Table) Series(key labels.Set) int32 {
-	t.seriesIndex.reserve(1)
-	return t.seriesWithHash(key, hashOf(key))
-}
-
-// AppendSeries is Series for many label sets, appending their ids to dst. In a
-// table that has outgrown the processor's caches it is twice as fast.
-func (t *Table) AppendSeries(dst []int32, keys []labels.Set) []int32 {
-	var hashes [lookupBatch]uint32
-	for batch := range slices.Chunk(keys, lookupBatch) {
-		for i, key := range batch {
-			hashes[i] = hashOf(key)
-		}
-		t.seriesIndex.reserve(len(batch))
-		t.seriesIndex.fetch(hashes[:len(batch)])
-		for i, key := range batch {
-			dst = append(dst, t.seriesWithHash(key, hashes[i]))
-		}
-	}
-	return dst
-}
-
-func hashOf(key labels.Set) uint32 { return uint32(maphash.String(seed, string(key))) }
-
-func (t *Table) seriesWithHash(key labels.Set, hash uint32) int32 {
-	s := t.seriesIndex.find(hash, func(id int32) bool { return t.key(id) == key })
-	if s.next == 0 {
-		t.seriesIndex.fill(s, hash, int32(len(t.series)))
-		t.keys = append(withRoom(t.keys, len(key)), key...)
-		t.series = append(withRoom(t.series, 1), series{keyEnd: len(t.keys), recent: -1})
-		t.charge(seriesBytes + len(key) + len(key)/2)
-	}
-	return s.next - 1
-}
-
-func (t *Table) keyStart(id int32) int {
-	if id == 0 {
-		return 0
-	}
-	return t.series[id-1].keyEnd
-}
-
-func (t *Table) key(id int32) labels.Set {
-	return labels.View(t.keys[t.keyStart(id):t.series[id].keyEnd])
 }
 
 // cell returns a series' cell for a bucket, making it if need be.

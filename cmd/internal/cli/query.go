@@ -18,12 +18,13 @@ type question struct {
 	Forward bool   `help:"Oldest first, instead of newest first."`
 	Step    string `placeholder:"DURATION" help:"The time between a metric query's points. Unset means a 250th of the range."`
 	Instant bool   `help:"Evaluate a metric query once, at the end of the range."`
+	NoCache bool   `help:"Compute a metric query afresh, bypassing the server's result caches."`
 }
 
 func (q question) request() *queryv1.QueryRequest {
 	return &queryv1.QueryRequest{
 		Query: q.Query, Since: q.Since, Start: q.From.at, End: q.To.at,
-		Forward: q.Forward, Step: q.Step, Instant: q.Instant,
+		Forward: q.Forward, Step: q.Step, Instant: q.Instant, NoCache: q.NoCache,
 	}
 }
 

@@ -124,7 +124,11 @@ func describe(action string, err error) error {
 
 // swap runs a conditional statement, which must change a row.
 func (ch *change) swap(ctx context.Context, query string, args ...any) error {
-	result, err := ch.tx.ExecContext(ctx, query, args...)
+	return swap(ctx, ch.tx, query, args...)
+}
+
+func swap(ctx context.Context, q querier, query string, args ...any) error {
+	result, err := q.ExecContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}
@@ -138,6 +142,7 @@ func (ch *change) swap(ctx context.Context, query string, args ...any) error {
 // A querier is a database or a transaction.
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 }
 
 // each calls scan for each row of a query.

@@ -35,6 +35,8 @@ func Run(t *testing.T, create func(t *testing.T) Opener) {
 		"a replacement needs live inputs":   testReplace,
 		"the collector fences slow commits": testCollect,
 		"updated snapshots equal new ones":  testIncremental,
+		"documents change one at a time":    testDocuments,
+		"a lease has one holder":            testLeases,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := &fixture{T: t, opener: create(t)}

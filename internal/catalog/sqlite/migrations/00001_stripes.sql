@@ -53,3 +53,23 @@ CREATE TABLE batch_ids (
     ids          BLOB NOT NULL,
     PRIMARY KEY (partition_id, version)
 );
+
+-- Small protobuf messages that services keep: tokens, settings, rules and the like.
+CREATE TABLE documents (
+    kind     TEXT NOT NULL,
+    tenant   TEXT NOT NULL,
+    name     BLOB NOT NULL,
+    revision BIGINT NOT NULL,
+    body     BLOB NOT NULL,
+    PRIMARY KEY (kind, tenant, name)
+);
+
+-- Who is alive, and who does a job that only one should.
+CREATE TABLE leases (
+    kind    TEXT NOT NULL,
+    name    BLOB NOT NULL,
+    holder  TEXT NOT NULL,
+    expires BIGINT NOT NULL,
+    body    BLOB NOT NULL,
+    PRIMARY KEY (kind, name)
+);

@@ -112,12 +112,14 @@ func (f *fields) encode(inherited labels.Set) labels.Set {
 		}
 		dst, rest = labels.Append(dst, name, value), rest[n:]
 	}
-	f.encoded = append(dst, inherited...)
+	dst = append(dst, inherited...)
+	f.encoded = dst
 	return labels.View(f.encoded)
 }
 
 func (f *fields) join(items []labels.Label) string {
-	joined := append(f.arena, items[0].Value...)
+	joined := f.arena
+	joined = append(joined, items[0].Value...)
 	for i := 1; i < len(items); i++ {
 		if items[i].Value != items[i-1].Value {
 			joined = append(append(joined, ';'), items[i].Value...)

@@ -64,7 +64,8 @@ func (p Parser) parseDate(text string) (int64, error) {
 }
 
 func (d *date) scan(s string) bool {
-	for ok := true; s != ""; {
+	for s != "" {
+		var ok bool
 		switch c := s[0]; {
 		case c-'0' <= 9:
 			s, ok = d.scanNumber(s)

@@ -97,7 +97,7 @@ func (a api) bulk(w http.ResponseWriter, r *http.Request) {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, `{"took":%d,"errors":%t,"items":[`, time.Since(began).Milliseconds(), report.Refused > 0)
 	writeBulkItems(out, items, reasons)
-	out.WriteString("]}\n")
+	fmt.Fprintln(out, "]}")
 	_ = out.Flush() // fails only if the caller has gone
 }
 

@@ -26,6 +26,9 @@ type parser struct {
 	modern, bsd gosyslog.Machine
 	dates       stamp.Parser
 	message     intake.Message
+
+	lastStamp time.Time // of RFC 3164, whose whole seconds make it repeat
+	lastNanos int64
 }
 
 // The machines are strict, since their best effort can cut a message short.
@@ -78,11 +81,20 @@ func (p *parser) fill(b *gosyslog.Base) {
 		labels.Label{Name: "proc_id", Value: valueOf(b.ProcID)},
 		labels.Label{Name: "severity", Value: valueOf(b.SeverityShortLevel())})
 	// A time that cannot be used leaves 0, the time of arrival.
-	if t := b.Timestamp; t != nil && t.Year() == 0 { // RFC 3164 gives neither year nor zone
-		m.Time, _ = p.dates.Parse(t.Format(time.StampNano))
+	if t := b.Timestamp; t != nil && t.Year() == 0 {
+		m.Time = p.place(*t)
 	} else if t != nil {
 		m.Time, _ = stamp.Nanos(t.Unix(), int64(t.Nanosecond()))
 	}
+}
+
+// place gives an RFC 3164 time the year and the zone that it lacks.
+func (p *parser) place(t time.Time) int64 {
+	if !t.Equal(p.lastStamp) {
+		p.lastStamp = t
+		p.lastNanos, _ = p.dates.Parse(t.Format(time.StampNano))
+	}
+	return p.lastNanos
 }
 
 func valueOf[T any](pointer *T) (value T) {

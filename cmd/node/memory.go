@@ -19,10 +19,10 @@ const (
 
 // Memory divides a process's memory between its parts. Zero derives a figure from TotalMiB.
 type Memory struct {
-	TotalMiB       int64 `name:"memory-mib" help:"Memory that the process may use, from which the other budgets derive. Unset means the least of the cgroup's limit, the machine's memory and GOMEMLIMIT."`
-	AllQueriesMiB  int64 `name:"all-queries-memory-mib" help:"Memory that all running queries may hold. Past it a query gets 503. Unset means 30% of memory-mib."`
-	QueryMiB       int64 `name:"query-memory-mib" help:"Memory that one query may hold. Past it that query alone fails. Unset means two thirds of all-queries-memory-mib."`
-	StripeCacheMiB int64 `name:"stripe-cache-mib" help:"Memory for stripes' indexes, dictionaries and blocks. Unset means an eighth of memory-mib, up to 128."`
+	TotalMiB       int64 `name:"memory-mib" placeholder:"N" help:"Memory that the process may use, from which the other budgets derive. Unset means the least of the cgroup's limit, the machine's memory and GOMEMLIMIT."`
+	AllQueriesMiB  int64 `name:"all-queries-memory-mib" placeholder:"N" help:"Memory that all running queries may hold. Past it a query gets 503. Unset means 30% of memory-mib."`
+	QueryMiB       int64 `name:"query-memory-mib" placeholder:"N" help:"Memory that one query may hold. Past it that query alone fails. Unset means two thirds of all-queries-memory-mib."`
+	StripeCacheMiB int64 `name:"stripe-cache-mib" placeholder:"N" help:"Memory for stripes' indexes, dictionaries and blocks. Unset means an eighth of memory-mib, up to 128."`
 }
 
 // Validate refuses sizes that cannot work.

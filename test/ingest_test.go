@@ -99,7 +99,7 @@ func TestOTelSDKExporters(t *testing.T) {
 
 func TestElasticsearchBulkIndexer(t *testing.T) {
 	s := harness.Start(t)
-	client, err := elasticsearch.NewClient(elasticsearch.Config{Addresses: []string{s.URL}, CompressRequestBody: true})
+	client, err := elasticsearch.New(elasticsearch.WithAddresses(s.URL), elasticsearch.WithCompression())
 	if err != nil {
 		t.Fatal(err)
 	}

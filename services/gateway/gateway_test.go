@@ -217,7 +217,7 @@ func TestFailuresStoreNothingAndSayWhetherToRetry(t *testing.T) {
 		f.want(f.post(path, jsonType, spell("a"), "Content-Encoding", "gzip"), 400, "not valid gzip")
 		f.want(f.post(path, jsonType, spell("a"), "Content-Encoding", "origami"), 400, "is not one of gzip")
 		f.journal.before = func() error { return errors.New("dial secret-host") }
-		f.want(f.post(path, jsonType, spell("a")), 503, "the journal cannot take entries now")
+		f.want(f.post(path, jsonType, spell("a")), 503, "the server cannot take entries now")
 		f.wantLines()
 	}
 }

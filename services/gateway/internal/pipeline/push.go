@@ -82,7 +82,7 @@ func (p *Push) Key(name, context string, body []byte) batch.Key {
 func (p *Push) Commit(ctx context.Context, key batch.Key) (intake.Report, error) {
 	if records := p.builder.Finish(key); len(records) > 0 {
 		if _, err := p.pipeline.options.Journal.Append(ctx, records); err != nil {
-			return intake.Report{}, p.pipeline.journalError(err)
+			return intake.Report{}, p.pipeline.retryable(err)
 		}
 	}
 	report := p.Decoder.Report()
@@ -94,13 +94,13 @@ func (p *Push) Commit(ctx context.Context, key batch.Key) (intake.Report, error)
 	return report, nil
 }
 
-// journalError makes the journal's own failures ones that shippers retry: on 500 some drop their batch.
-func (p *Pipeline) journalError(err error) error {
+// retryable makes the server's own failures ones that shippers retry: on 500 some drop their batch.
+func (p *Pipeline) retryable(err error) error {
 	if kind := fault.KindOf(err); kind != fault.Internal && kind != fault.Corrupt {
 		return err
 	}
-	p.options.Logger.Error("append to the journal", "error", err)
-	return fault.Unavailable.Errorf("the journal cannot take entries now; the server's log has the cause")
+	p.options.Logger.Error("a push failed", "error", err)
+	return fault.Unavailable.Errorf("the server cannot take entries now; its log has the cause")
 }
 
 // sink is a Push as its Decoder sees it.
@@ -115,7 +115,7 @@ func (s *sink) Add(e entry.Entry) error {
 	if admission := s.pipeline.options.Admission; admission != nil {
 		if err := admission.Admit(s.tenant, s.stream, e); err != nil {
 			s.builder.Skip(e)
-			return err
+			return s.pipeline.retryable(err)
 		}
 	}
 	if s.entryBytes += int64(len(e.Line) + len(e.Metadata)); s.entryBytes > s.held {

@@ -2,8 +2,10 @@ package syslog
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	gosyslog "github.com/leodido/go-syslog/v4"
 	"github.com/leodido/go-syslog/v4/rfc3164"
@@ -15,8 +17,10 @@ import (
 	"github.com/kerflog/kerf/internal/stamp"
 )
 
-// defaultApp is the app of a message that names none.
-const defaultApp = "syslog"
+const (
+	defaultApp  = "syslog" // of a message that names none
+	maxPriority = 191
+)
 
 // levels gives the detected_level of each severity.
 var levels = [8]string{"fatal", "fatal", "critical", "error", "warn", "info", "info", "debug"}
@@ -35,37 +39,63 @@ type parser struct {
 func newParser(dates stamp.Parser) *parser {
 	return &parser{
 		modern: rfc5424.NewMachine(),
-		bsd:    rfc3164.NewMachine(rfc3164.WithRFC3339(), rfc3164.WithSecondFractions(), rfc3164.WithLenientDay(), rfc3164.WithEmbeddedNewlines()),
+		bsd:    rfc3164.NewMachine(rfc3164.WithRFC3339(), rfc3164.WithSecondFractions(), rfc3164.WithLenientDay()),
 		dates:  dates,
 	}
 }
 
-// parse never fails: what follows neither RFC is stored whole.
+// parse never fails. Of a message that follows neither RFC it reads only the priority.
 func (p *parser) parse(text string) intake.Message {
 	m := &p.message
 	*m = intake.Message{Labels: m.Labels[:0], Metadata: m.Metadata[:0], Line: text}
-	machine := p.bsd
-	if _, rest, _ := strings.Cut(text, ">"); strings.HasPrefix(rest, "1 ") {
-		machine = p.modern
-	}
-	parsed, err := machine.Parse(alias.Bytes(text))
-	if err != nil {
-		parsed = nil
-	}
-	switch parsed := parsed.(type) {
-	case *rfc5424.SyslogMessage:
-		p.fill(&parsed.Base)
-		for id, params := range valueOf(parsed.StructuredData) {
-			for name, value := range params {
-				m.Metadata = append(m.Metadata, labels.Label{Name: id + "." + name, Value: value})
-			}
-		}
-	case *rfc3164.SyslogMessage:
-		p.fill(&parsed.Base)
-	default:
+	digits, rest, closed := strings.Cut(text, ">")
+	priority, err := strconv.ParseUint(strings.TrimPrefix(digits, "<"), 10, 8)
+	switch {
+	case !closed || err != nil || text[0] != '<' || priority > maxPriority:
 		m.Labels = append(m.Labels, labels.Label{Name: "app", Value: defaultApp})
+	case strings.HasPrefix(rest, "1 ") && p.parseModern(text), p.parseBSD(text):
+	default:
+		base := gosyslog.Base{Message: new(rest)}
+		base.ComputeFromPriority(uint8(priority))
+		p.fill(&base)
 	}
 	return *m
+}
+
+func (p *parser) parseModern(text string) bool {
+	result, err := p.modern.Parse(alias.Bytes(text))
+	parsed, ok := result.(*rfc5424.SyslogMessage)
+	if err != nil || !ok {
+		return false
+	}
+	p.fill(&parsed.Base)
+	for id, params := range valueOf(parsed.StructuredData) {
+		for name, value := range params {
+			p.message.Metadata = append(p.message.Metadata, labels.Label{Name: id + "." + name, Value: value})
+		}
+	}
+	return true
+}
+
+// parseBSD shows the machine only the text before the first control byte, which it would refuse.
+func (p *parser) parseBSD(text string) bool {
+	head := text
+	if i := strings.IndexFunc(text, unicode.IsControl); i >= 0 {
+		head = text[:i] + "?" // so that the message is not empty
+	}
+	result, err := p.bsd.Parse(alias.Bytes(head))
+	parsed, ok := result.(*rfc3164.SyslogMessage)
+	if err != nil || !ok || parsed.Message == nil {
+		return false
+	}
+	start := len(head) - len(*parsed.Message)
+	// Without a tag, the machine takes the start of a message such as {"a": 1} for one.
+	if tag := valueOf(parsed.Appname); strings.ContainsAny(tag, `{"=`) {
+		start, parsed.Appname, parsed.ProcID = strings.Index(text, tag), nil, nil
+	}
+	*parsed.Message = text[max(start, 0):]
+	p.fill(&parsed.Base)
+	return true
 }
 
 func (p *parser) fill(b *gosyslog.Base) {

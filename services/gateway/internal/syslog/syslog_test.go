@@ -29,8 +29,11 @@ var messages = map[string]string{
 		`"refusé\n\tagain" {detected_level="info", facility="auth", proc_id="9", severity="info"}`,
 	"<4>2024-03-25T16:11:12.25Z oak kernel: hot": `{app="kernel", host="oak"} 2024-03-25T16:11:12.25Z ` +
 		`"hot" {detected_level="warn", facility="kern", severity="warning"}`,
-	"<15>1 - - - - - -": `{app="syslog"} 1970-01-01T00:00:00Z "" {detected_level="debug", facility="user", severity="debug"}`,
-	"no header at all":  `{app="syslog"} 1970-01-01T00:00:00Z "no header at all" {}`,
+	"<15>1 - - - - - -":                      `{app="syslog"} 1970-01-01T00:00:00Z "" {detected_level="debug", facility="user", severity="debug"}`,
+	"<14>Dec  5 17:11:12 oak a: \x1b[1mbold": `{app="a", host="oak"} 2024-12-05T16:11:12Z "\x1b[1mbold" {detected_level="info", facility="user", severity="info"}`,
+	`<14>Dec  5 17:11:12 oak {"a": 1}`:       `{app="syslog", host="oak"} 2024-12-05T16:11:12Z "{\"a\": 1}" {detected_level="info", facility="user", severity="info"}`,
+	"<11>only a priority":                    `{app="syslog"} 1970-01-01T00:00:00Z "only a priority" {detected_level="error", facility="user", severity="err"}`,
+	"no header at all":                       `{app="syslog"} 1970-01-01T00:00:00Z "no header at all" {}`,
 }
 
 func testParser() *parser {

@@ -46,3 +46,4 @@ require (
 	google.golang.org/grpc v1.85.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
 )
+require github.com/coder/websocket v1.8.17 // indirect

@@ -13,6 +13,8 @@ import (
 	"errors"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	queryv1 "github.com/kerflog/kerf/gen/kerf/query/v1"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
@@ -26,7 +28,7 @@ import (
 
 // A Feed says how far the journal has been taken in.
 type Feed interface {
-	// Positions returns the next offset of each partition. Scans see all that lies below.
+	// Positions returns the next offset of each partition. A consistent scan sees all that lies below.
 	Positions(ctx context.Context) ([]int64, error)
 	// Wait returns the positions once they differ from past.
 	Wait(ctx context.Context, past []int64) ([]int64, error)
@@ -88,7 +90,14 @@ type Tailer struct {
 
 // New returns a tailer whose scans draw on the given memory.
 func New(cfg Config, scanner scan.Scanner, feed Feed, memory *budget.Pool) *Tailer {
-	t := &Tailer{runner: query.New(scanner), feed: feed, memory: memory, maxLag: cfg.MaxLag, slots: make(chan struct{}, cfg.MaxTails)}
+	// A round never comes back for what a lagging node had not yet read, so each
+	// scan waits for the journal's end, even where other reads do not.
+	consistent := scan.Func(func(ctx context.Context, req *scanv1.ScanRequest, emit scan.Emit) error {
+		req = proto.CloneOf(req)
+		req.Consistent = true
+		return scanner.Scan(ctx, req, emit)
+	})
+	t := &Tailer{runner: query.New(consistent), feed: feed, memory: memory, maxLag: cfg.MaxLag, slots: make(chan struct{}, cfg.MaxTails)}
 	t.life, t.stop = context.WithCancel(context.Background())
 	return t
 }

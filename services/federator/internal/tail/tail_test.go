@@ -10,10 +10,12 @@ import (
 	"time"
 
 	queryv1 "github.com/kerflog/kerf/gen/kerf/query/v1"
+	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/labels"
 	"github.com/kerflog/kerf/internal/logql"
+	"github.com/kerflog/kerf/internal/scan"
 	"github.com/kerflog/kerf/services/federator/internal/readtest"
 )
 
@@ -30,7 +32,14 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	store := readtest.New()
-	return &rig{Tailer: New(Config{MaxTails: 2, MaxLag: time.Minute}, store, store, nil), t: t, store: store}
+	// Like a lagging node, this shows nothing to a scan that does not wait for it.
+	lagging := scan.Func(func(ctx context.Context, req *scanv1.ScanRequest, emit scan.Emit) error {
+		if !req.GetConsistent() {
+			return nil
+		}
+		return store.Scan(ctx, req, emit)
+	})
+	return &rig{Tailer: New(Config{MaxTails: 2, MaxLag: time.Minute}, lagging, store, nil), t: t, store: store}
 }
 
 func (r *rig) push(stream, n int, timeOf func() int64) {

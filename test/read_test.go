@@ -20,12 +20,15 @@ import (
 	"github.com/kerflog/kerf/test/harness"
 )
 
-// answer returns a call's result, and panics if it failed.
-func answer[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
+// answer wraps a call's results. The function that it returns fails the test if the call did.
+func answer[T any](v T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
 	}
-	return v
 }
 
 func entryLines(entries ...*queryv1.Entry) []string {
@@ -74,7 +77,7 @@ func TestPagesJoinUpAmongEqualTimestamps(t *testing.T) {
 		for _, forward := range []bool{true, false} {
 			var got []string
 			for req := (&queryv1.QueryRequest{Query: query, Limit: 7, Forward: forward}); len(got) == 0 || req.Cursor != ""; {
-				page := answer(s.Queries().Query(t.Context(), req))
+				page := answer(s.Queries().Query(t.Context(), req))(t)
 				got, req.Cursor = append(got, entryLines(page.GetEntries()...)...), page.GetNextCursor()
 			}
 			if !forward {
@@ -93,9 +96,9 @@ func TestFieldCaseU2_ContextAmongEqualTimestamps(t *testing.T) {
 	pushAt(&s.Client, map[string]string{"app": "job", "shard": "2"}, at, "another stream")
 	pushAt(&s.Client, harness.App("job"), at, stepLines(16, 40)...)
 	// A cursor taken from the head must still work once its line is in a stripe.
-	cursor := answer(s.Queries().Query(t.Context(), &queryv1.QueryRequest{Query: `{app="job"} |= "step 17"`})).GetEntries()[0].GetCursor()
+	cursor := answer(s.Queries().Query(t.Context(), &queryv1.QueryRequest{Query: `{app="job"} |= "step 17"`}))(t).GetEntries()[0].GetCursor()
 	around := func(cursor string, before, after int32) *queryv1.ContextResponse {
-		return answer(s.Queries().Context(t.Context(), &queryv1.ContextRequest{Cursor: cursor, Before: before, After: after}))
+		return answer(s.Queries().Context(t.Context(), &queryv1.ContextRequest{Cursor: cursor, Before: before, After: after}))(t)
 	}
 	s.AtEachMoment(func(moment string) {
 		c := around(cursor, 3, 3)
@@ -128,7 +131,7 @@ func TestFieldCaseQ5_OneOddByteInAValue(t *testing.T) {
 		for _, row := range body.Data.Result {
 			got += fmt.Sprint(row.Metric["user"], "=", row.Value[1], " ")
 		}
-		for _, series := range answer(s.Queries().Query(t.Context(), &queryv1.QueryRequest{Query: query, Instant: true})).GetSeries() {
+		for _, series := range answer(s.Queries().Query(t.Context(), &queryv1.QueryRequest{Query: query, Instant: true}))(t).GetSeries() {
 			got += fmt.Sprint(series.GetLabels()["user"], "=", series.GetPoints()[0].GetValue(), " ")
 		}
 		if want := strings.Repeat("a\x1bb=1 ann=98 c\ufffdd=1 ", 2); got != want {
@@ -146,9 +149,9 @@ func TestQueryServiceOverEachProtocol(t *testing.T) {
 	pushAt(&s.Client, harness.App("web"), time.Now().Add(-time.Minute), lines...)
 	for name, option := range map[string]connect.ClientOption{"Connect": connect.WithProtoJSON(), "gRPC": connect.WithGRPC(), "gRPC-Web": connect.WithGRPCWeb()} {
 		client := queryv1connect.NewQueryServiceClient(wire.Client(wire.ClientConfig{H2C: true}), s.URL, option)
-		page := answer(client.Query(t.Context(), &queryv1.QueryRequest{Query: `{app="web"}`, Limit: 10, Forward: true}))
+		page := answer(client.Query(t.Context(), &queryv1.QueryRequest{Query: `{app="web"}`, Limit: 10, Forward: true}))(t)
 		got := entryLines(page.GetEntries()...)
-		rest := answer(client.Export(t.Context(), &queryv1.ExportRequest{Query: `{app="web"}`, Forward: true, Cursor: page.GetNextCursor()}))
+		rest := answer(client.Export(t.Context(), &queryv1.ExportRequest{Query: `{app="web"}`, Forward: true, Cursor: page.GetNextCursor()}))(t)
 		for rest.Receive() {
 			got = append(got, entryLines(rest.Msg().GetEntries()...)...)
 		}
@@ -174,11 +177,11 @@ func TestVolumeAndPatternsAccountForEveryLine(t *testing.T) {
 	}
 	s.Push(harness.App("mill"), entries...)
 	s.AtEachMoment(func(moment string) {
-		volumes := answer(s.Queries().Volume(t.Context(), &queryv1.VolumeRequest{})).GetVolumes()
+		volumes := answer(s.Queries().Volume(t.Context(), &queryv1.VolumeRequest{}))(t).GetVolumes()
 		if len(volumes) != 1 || volumes[0].GetLines() != 3000 || volumes[0].GetLineBytes() != size {
 			t.Errorf("%s: volumes %v, want 3000 lines of %d bytes", moment, volumes, size)
 		}
-		patterns := answer(s.Queries().Patterns(t.Context(), &queryv1.PatternsRequest{Query: `{app="mill"}`})).GetPatterns()
+		patterns := answer(s.Queries().Patterns(t.Context(), &queryv1.PatternsRequest{Query: `{app="mill"}`}))(t).GetPatterns()
 		if len(patterns) != 3 {
 			t.Fatalf("%s: %d patterns: %.2000s", moment, len(patterns), fmt.Sprint(patterns))
 		}
@@ -190,7 +193,7 @@ func TestVolumeAndPatternsAccountForEveryLine(t *testing.T) {
 	})
 
 	req := &queryv1.QueryRequest{Query: `sum(count_over_time({app="mill"} |= "sold" | json | qty > 10 [1h]))`, Instant: true}
-	scans := answer(s.Queries().Explain(t.Context(), &queryv1.ExplainRequest{Request: req})).GetScans()
+	scans := answer(s.Queries().Explain(t.Context(), &queryv1.ExplainRequest{Request: req}))(t).GetScans()
 	if len(scans) != 1 || len(scans[0].GetStages()) != 3 || scans[0].GetStages()[2].GetColumnRows() == 0 || len(scans[0].GetColumns()) == 0 {
 		t.Errorf("the explanation shows no work on columns: %v", scans)
 	}

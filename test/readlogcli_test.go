@@ -55,7 +55,7 @@ func TestLogcli(t *testing.T) {
 	}
 
 	tail := command("query", "--tail", "-o", "raw", "--limit=2", `{app="job"}`)
-	printed := bufio.NewScanner(answer(tail.StdoutPipe()))
+	printed := bufio.NewScanner(answer(tail.StdoutPipe())(t))
 	if err := tail.Start(); err != nil {
 		t.Fatal(err)
 	}

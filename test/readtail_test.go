@@ -36,7 +36,7 @@ func (l *liveTail) take(n int) []string {
 
 func connectTail(t *testing.T, s *harness.Server, query, cursor string) *liveTail {
 	ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
-	stream := answer(s.Queries().Tail(ctx, &queryv1.TailRequest{Query: query, Cursor: cursor, Limit: 100}))
+	stream := answer(s.Queries().Tail(ctx, &queryv1.TailRequest{Query: query, Cursor: cursor, Limit: 100}))(t)
 	l := &liveTail{stop: stop}
 	l.next = func() []string {
 		if !stream.Receive() {
@@ -145,7 +145,7 @@ func TestTailTellsASlowReaderWhatItMissed(t *testing.T) {
 
 func TestShutdownAsksATailToComeBack(t *testing.T) {
 	s := harness.Start(t)
-	stream := answer(s.Queries().Tail(t.Context(), &queryv1.TailRequest{Query: `{app="web"}`}))
+	stream := answer(s.Queries().Tail(t.Context(), &queryv1.TailRequest{Query: `{app="web"}`}))(t)
 	if !stream.Receive() {
 		t.Fatal(stream.Err())
 	}

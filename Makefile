@@ -15,7 +15,7 @@ FUZZ         ?= .
 FUZZTIME     ?= 10s
 VICTORIALOGS := v1.52.2
 
-.PHONY: build run test lint lint-go lint-api generate generate-api fuzz bench dist clean help
+.PHONY: build run test lint lint-go lint-api generate generate-api fuzz bench bench-agent dist clean help
 
 build: ## Build the binaries into bin/
 	go build -o bin/ $(COMMANDS)
@@ -56,6 +56,9 @@ bench: $(TOOLS)/victoria-logs ## Compare with VictoriaLogs (Linux); ARGS adds fl
 		'kerf=bin/kerf serve --data-dir {dir} --listen 127.0.0.1:{port}' \
 		'victorialogs=$(TOOLS)/victoria-logs -storageDataPath={dir} -httpListenAddr=127.0.0.1:{port}'
 
+bench-agent: $(TOOLS)/vlagent ## Compare kerf-agent with VictoriaLogs' vlagent, and measure it idle (Linux)
+	PATH="$(CURDIR)/$(TOOLS):$$PATH" go test -tags external -run '^$$' -bench . -benchtime 1x $(ARGS) ./test/agent
+
 dist: $(TOOLS)/nfpm ## Build archives, Debian packages and checksums for PLATFORMS into dist/
 	NFPM=$(TOOLS)/nfpm COMMANDS='$(COMMANDS)' scripts/dist.sh $(VERSION) $(PLATFORMS)
 
@@ -78,5 +81,5 @@ $(TOOLS)/nfpm: tools/dist/go.mod
 	$(build-tools)
 
 # With cgo if there is a C compiler, as its makers release it.
-$(TOOLS)/victoria-logs: Makefile
-	CGO_ENABLED= GOBIN="$(CURDIR)/$(TOOLS)" go install github.com/VictoriaMetrics/VictoriaLogs/app/victoria-logs@$(VICTORIALOGS) && touch $@
+$(TOOLS)/victoria-logs $(TOOLS)/vlagent: Makefile
+	CGO_ENABLED= GOBIN="$(CURDIR)/$(TOOLS)" go install github.com/VictoriaMetrics/VictoriaLogs/app/$(@F)@$(VICTORIALOGS) && touch $@

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -19,7 +20,10 @@ import (
 	"github.com/kerflog/kerf/services/agent"
 )
 
-const exitFailed, exitBadUsage = 1, 2
+const (
+	exitFailed, exitBadUsage = 1, 2
+	gcPercent                = 40
+)
 
 type flags struct {
 	Agent   agent.Config     `embed:""`
@@ -28,6 +32,10 @@ type flags struct {
 }
 
 func main() {
+	// The hot path makes no garbage, so a tighter heap costs next to nothing.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	var f flags
 	parser := kong.Must(&f, kong.Name("kerf-agent"), kong.Vars{"version": "kerf-agent " + build.Version},
 		kong.Description("Ships each log line to Kerf once.\n\n"+

@@ -23,18 +23,17 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A Batch is a request waiting in the buffer, with the progress that it stands for.
+// A Batch is the progress that a request in the buffer stands for.
 type Batch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Rises by one from batch to batch.
 	Sequence uint64 `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	// Each source's new position. An empty value forgets the key.
 	Positions []*Position `protobuf:"bytes,2,rep,name=positions,proto3" json:"positions,omitempty"`
-	// A kerf.ingest.v1.PushRequest in Snappy's framing format. Empty if only
-	// positions moved, and in the positions file.
-	Request       []byte `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// CRC32C of the request, which takes the rest of the batch's file.
+	RequestChecksum uint32 `protobuf:"fixed32,3,opt,name=request_checksum,json=requestChecksum,proto3" json:"request_checksum,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Batch) Reset() {
@@ -81,11 +80,11 @@ func (x *Batch) GetPositions() []*Position {
 	return nil
 }
 
-func (x *Batch) GetRequest() []byte {
+func (x *Batch) GetRequestChecksum() uint32 {
 	if x != nil {
-		return x.Request
+		return x.RequestChecksum
 	}
-	return nil
+	return 0
 }
 
 // A Position is a source's note of how far it has read.
@@ -509,11 +508,11 @@ var File_kerf_agent_v1_state_proto protoreflect.FileDescriptor
 
 const file_kerf_agent_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x19kerf/agent/v1/state.proto\x12\rkerf.agent.v1\"t\n" +
+	"\x19kerf/agent/v1/state.proto\x12\rkerf.agent.v1\"\x85\x01\n" +
 	"\x05Batch\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x125\n" +
-	"\tpositions\x18\x02 \x03(\v2\x17.kerf.agent.v1.PositionR\tpositions\x12\x18\n" +
-	"\arequest\x18\x03 \x01(\fR\arequest\"2\n" +
+	"\tpositions\x18\x02 \x03(\v2\x17.kerf.agent.v1.PositionR\tpositions\x12)\n" +
+	"\x10request_checksum\x18\x03 \x01(\aR\x0frequestChecksum\"2\n" +
 	"\bPosition\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"x\n" +

@@ -48,7 +48,7 @@ func (s *Sender) Run(ctx context.Context) error {
 		} else if err != nil {
 			return fmt.Errorf("%w; the next start recovers from this", err)
 		}
-		if len(batch.GetRequest()) > 0 && !s.retry(ctx, "send a batch", func() error { return s.push(ctx, batch.GetRequest()) }) {
+		if len(batch.Request) > 0 && !s.retry(ctx, "send a batch", func() error { return s.push(ctx, batch.Request) }) {
 			return nil
 		}
 		s.retry(ctx, "save positions", func() error { return s.Spool.Ack(batch) })

@@ -89,7 +89,7 @@ func (b *bench) collect() {
 	for size, _ := b.spool.Size(); size > 0; size, _ = b.spool.Size() {
 		batch, err := b.spool.Next(context.Background())
 		b.must(err)
-		message, err := io.ReadAll(s2.NewReader(bytes.NewReader(batch.GetRequest())))
+		message, err := io.ReadAll(s2.NewReader(bytes.NewReader(batch.Request)))
 		var request ingestv1.PushRequest
 		b.must(errors.Join(err, proto.Unmarshal(message, &request), b.spool.Ack(batch)))
 		for _, s := range request.GetStreams() {

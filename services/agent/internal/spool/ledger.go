@@ -7,6 +7,7 @@ import (
 	"os"
 
 	agentv1 "github.com/kerflog/kerf/gen/kerf/agent/v1"
+	"github.com/kerflog/kerf/internal/vfs"
 )
 
 const (
@@ -83,14 +84,12 @@ func (l *ledger) append(sequence uint64, changes []*agentv1.Position) error {
 }
 
 func (l *ledger) snapshot() error {
-	batch := &agentv1.Batch{Sequence: l.sequence, Positions: positionList(l.positions)}
-	size, err := writeRecord(l.path, batch)
+	data, err := writeBatch(nil, l.path, Batch{sequence: l.sequence, positions: positionList(l.positions)})
 	if err != nil {
 		return fmt.Errorf("save positions: %w", err)
 	}
-	l.room = size + compactBytes
-	_, err = writeRecord(l.path+backupSuffix, batch)
-	return err
+	l.room = len(data) + compactBytes
+	return vfs.WriteFile(vfs.OS{}, l.path+backupSuffix, data)
 }
 
 func (l *ledger) close() error { return l.snapshot() }

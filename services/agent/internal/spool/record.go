@@ -14,7 +14,7 @@ import (
 	"github.com/kerflog/kerf/internal/vfs"
 )
 
-// Every file of the spool is a run of records:
+// The positions file is a run of records, and a batch's file is one record and then its request:
 //
 //	| magic "KAG1" | length u32le | crc32c of the Batch u32le | kerf.agent.v1.Batch |
 const (
@@ -55,13 +55,34 @@ func cutRecord(data []byte) (batch *agentv1.Batch, rest []byte, err error) {
 	return batch, data[length:], nil
 }
 
-// writeRecord replaces a file with one record, atomically and durably, and returns its size.
-func writeRecord(path string, batch *agentv1.Batch) (int, error) {
-	record, err := encodeRecord(batch)
+// A Batch is a request and the positions just past its lines.
+type Batch struct {
+	// Request is a kerf.ingest.v1.PushRequest in Snappy's framing format, or empty if only positions moved.
+	Request []byte
+
+	sequence  uint64
+	positions []*agentv1.Position
+}
+
+// writeBatch replaces a file atomically and durably. It returns the contents, in buf.
+func writeBatch(buf []byte, path string, b Batch) ([]byte, error) {
+	record, err := encodeRecord(&agentv1.Batch{
+		Sequence: b.sequence, Positions: b.positions, RequestChecksum: crc32.Checksum(b.Request, castagnoli),
+	})
 	if err != nil {
-		return 0, err
+		return buf, err
 	}
-	return len(record), vfs.WriteFile(vfs.OS{}, path, record)
+	buf = append(append(buf[:0], record...), b.Request...)
+	return buf, vfs.WriteFile(vfs.OS{}, path, buf)
+}
+
+// decodeBatch reads a batch's file. The request shares data's memory.
+func decodeBatch(data []byte) (Batch, error) {
+	record, request, err := cutRecord(data)
+	if err != nil || crc32.Checksum(request, castagnoli) != record.GetRequestChecksum() {
+		return Batch{}, errDamaged
+	}
+	return Batch{request, record.GetSequence(), record.GetPositions()}, nil
 }
 
 func appendSynced(path string, data []byte) error {

@@ -25,7 +25,6 @@ import (
 	"strconv"
 	"sync"
 
-	agentv1 "github.com/kerflog/kerf/gen/kerf/agent/v1"
 	"github.com/kerflog/kerf/internal/notify"
 	"github.com/kerflog/kerf/internal/vfs"
 )
@@ -43,6 +42,7 @@ type Spool struct {
 	acked     *ledger // the sender's
 	recovered map[string][]byte
 	last      uint64 // the newest batch's sequence; the Writer's
+	writeBuf  []byte // the Writer's
 	readBuf   []byte // the sender's
 	changed   notify.Signal
 
@@ -92,7 +92,7 @@ func (s *Spool) recoverBuffer() error {
 	var damaged []uint64
 	for _, sequence := range sequences {
 		s.last = sequence
-		batch, size, err := s.read(sequence)
+		batch, err := s.read(sequence)
 		if errors.Is(err, errDamaged) {
 			s.log.Warn("a buffered batch is damaged: reading its lines again, which may repeat later ones", "error", err)
 			damaged = append(damaged, sequence)
@@ -100,15 +100,13 @@ func (s *Spool) recoverBuffer() error {
 		} else if err != nil {
 			return err
 		}
-		// These positions lie past the lost lines, so they must never take effect.
-		if len(damaged) > 0 {
-			batch.Positions = nil
-			if size, err = writeRecord(s.path(sequence), batch); err != nil {
-				return err
-			}
+		// Positions that lie past lost lines must never take effect.
+		if len(damaged) == 0 {
+			apply(s.recovered, batch.positions)
+			s.enqueue(sequence, len(s.readBuf))
+		} else if err := s.store(Batch{Request: batch.Request, sequence: sequence}); err != nil {
+			return err
 		}
-		apply(s.recovered, batch.GetPositions())
-		s.enqueue(sequence, size)
 	}
 	// Removed last: until here, a crash must find the damage again.
 	for _, sequence := range damaged {
@@ -155,8 +153,8 @@ func (s *Spool) Size() (bytes int64, full bool) {
 	return s.bytes, s.bytes >= s.maxBytes
 }
 
-// Next waits for the oldest batch that is not acknowledged.
-func (s *Spool) Next(ctx context.Context) (*agentv1.Batch, error) {
+// Next waits for the oldest batch that is not acknowledged. It is valid until the next call.
+func (s *Spool) Next(ctx context.Context) (Batch, error) {
 	var sequence uint64
 	err := s.await(ctx, func() bool {
 		if len(s.queue) > 0 {
@@ -165,18 +163,17 @@ func (s *Spool) Next(ctx context.Context) (*agentv1.Batch, error) {
 		return len(s.queue) > 0
 	})
 	if err != nil {
-		return nil, err
+		return Batch{}, err
 	}
-	batch, _, err := s.read(sequence)
-	return batch, err
+	return s.read(sequence)
 }
 
 // Ack records that the batch from Next was delivered. After an error it may be called again.
-func (s *Spool) Ack(batch *agentv1.Batch) error {
-	if err := s.acked.append(batch.GetSequence(), batch.GetPositions()); err != nil {
+func (s *Spool) Ack(batch Batch) error {
+	if err := s.acked.append(batch.sequence, batch.positions); err != nil {
 		return err
 	}
-	if err := os.Remove(s.path(batch.GetSequence())); err != nil && !errors.Is(err, os.ErrNotExist) {
+	if err := os.Remove(s.path(batch.sequence)); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	s.update(func() {
@@ -194,15 +191,13 @@ func (s *Spool) Drained(ctx context.Context) error {
 // Close releases the directory. The Writer and the sender must have stopped.
 func (s *Spool) Close() error { return errors.Join(s.acked.close(), s.lock.Close()) }
 
-// add makes a batch durable and hands it to the sender.
-func (s *Spool) add(positions []*agentv1.Position, request []byte) error {
-	sequence := s.last + 1
-	size, err := writeRecord(s.path(sequence), &agentv1.Batch{Sequence: sequence, Positions: positions, Request: request})
-	if err != nil {
+// store makes a batch durable and hands it to the sender.
+func (s *Spool) store(batch Batch) (err error) {
+	if s.writeBuf, err = writeBatch(s.writeBuf, s.path(batch.sequence), batch); err != nil {
 		return err
 	}
-	s.last = sequence
-	s.enqueue(sequence, size)
+	s.last = batch.sequence
+	s.enqueue(batch.sequence, len(s.writeBuf))
 	return nil
 }
 
@@ -214,14 +209,14 @@ func (s *Spool) enqueue(sequence uint64, size int) {
 	})
 }
 
-func (s *Spool) read(sequence uint64) (batch *agentv1.Batch, size int, err error) {
+func (s *Spool) read(sequence uint64) (batch Batch, err error) {
 	if s.readBuf, err = readFile(s.readBuf, s.path(sequence)); err != nil {
-		return nil, 0, err
+		return Batch{}, err
 	}
-	if batch, _, err = cutRecord(s.readBuf); err != nil {
-		return nil, 0, fmt.Errorf("read %s: %w", s.path(sequence), err)
+	if batch, err = decodeBatch(s.readBuf); err != nil {
+		return Batch{}, fmt.Errorf("read %s: %w", s.path(sequence), err)
 	}
-	return batch, len(s.readBuf), nil
+	return batch, nil
 }
 
 func (s *Spool) path(sequence uint64) string {

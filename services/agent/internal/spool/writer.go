@@ -150,7 +150,7 @@ func (w *Writer) seal() error {
 	if err != nil || request == nil && len(w.tx.positions) == 0 {
 		return err
 	}
-	if err := w.spool.add(positionList(w.tx.positions), request); err != nil {
+	if err := w.spool.store(Batch{request, w.spool.last + 1, positionList(w.tx.positions)}); err != nil {
 		return fmt.Errorf("buffer a batch: %w", err)
 	}
 	w.tx.request.reset()

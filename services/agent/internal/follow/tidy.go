@@ -99,7 +99,7 @@ func (f *Follower) tidyFamily(fam *family, now time.Time) {
 		return
 	}
 	memory := forgetVanished
-	if slices.ContainsFunc(fam.files, func(file *file) bool { return !file.missing() }) {
+	if fam.target != nil && slices.ContainsFunc(fam.files, func(file *file) bool { return !file.missing() }) {
 		memory = forgetReplaced
 	}
 	for i := len(fam.files) - 1; i >= 0; i-- {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -42,8 +43,19 @@ func (c *Match) compile(p *Pipeline) (action, error) {
 	}, p.compile(c.Stages)
 }
 
+// parseQuery is logql.ParseLogQuery without its rule that a selector must narrow
+// the streams, which protects a server but would refuse {level!="debug"} here.
+func parseQuery(text string) (*logql.LogQuery, error) {
+	query, err := logql.ParseLogQuery(strings.Replace(text, "{", `{narrow="yes", `, 1))
+	if err != nil {
+		return logql.ParseLogQuery(text) // for an error that points into the user's text
+	}
+	query.Selector = query.Selector[1:]
+	return query, nil
+}
+
 func compileQuery(text string) (func(*Record) bool, error) {
-	query, err := logql.ParseLogQuery(text)
+	query, err := parseQuery(text)
 	if err != nil {
 		return nil, err
 	}

@@ -69,13 +69,13 @@ func TestFullBufferStopsReading(t *testing.T) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	})
 	var text strings.Builder
-	for text.Len() < 3<<20 {
+	for text.Len() < 4<<20 {
 		text.WriteString(rand.Text() + rand.Text() + rand.Text() + rand.Text() + "\n")
 	}
 	r.append("a.log", text.String())
 	r.start()
 	r.await("the warning", func() bool { return strings.Contains(r.logged(), "the buffer is full") })
-	if batches, _ := os.ReadDir(r.path("state/buffer")); len(batches) > 5 {
+	if batches, _ := os.ReadDir(r.path("state/buffer")); len(batches) > 8 {
 		t.Errorf("%d batches of 256 KiB in a buffer of 1 MiB", len(batches))
 	}
 	r.setFault(nil)

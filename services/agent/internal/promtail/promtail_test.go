@@ -42,14 +42,14 @@ scrape_configs:
     decompression: {format: bz2}
     pipeline_stages:
       - match: {stages: [metrics: {}]}
-      - json: {expresions: {}}
+      - json: {xpressions: {}}
 `))
 	const want = `these settings are not supported:
   line 1: limits_config
   line 3: scrape_configs[].syslog
   line 4: scrape_configs[].decompression.format
   line 6: scrape_configs[].pipeline_stages[].match.stages[].metrics
-  line 7: scrape_configs[].pipeline_stages[].json.expresions (did you mean expressions?)`
+  line 7: scrape_configs[].pipeline_stages[].json.xpressions (did you mean expressions?)`
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}

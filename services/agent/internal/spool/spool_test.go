@@ -49,6 +49,7 @@ func fill(t *testing.T, s *Spool, lines ...string) {
 			tx.SetPosition("source", []byte(line))
 		}))
 	}
+	must(t, w.Flush())
 }
 
 func next(t *testing.T, s *Spool) (Batch, *ingestv1.PushRequest) {
@@ -120,9 +121,14 @@ func TestUnwritableBufferLosesNothing(t *testing.T) {
 	must(t, os.Remove(buffer))
 	w := NewWriter(s, 1, 100)
 	must(t, w.Write(t.Context(), func(tx *Tx) { tx.Add("", entry.Entry{Line: "1"}) }))
-	must(t, os.Mkdir(buffer, 0o700))
 	must(t, w.Write(t.Context(), func(tx *Tx) { tx.Add("", entry.Entry{Line: "2"}) }))
-	if lines := drain(t, s); !slices.Equal(lines, []string{"1", "2"}) {
+	if !w.failed {
+		t.Error("the sources are not held back")
+	}
+	must(t, os.Mkdir(buffer, 0o700))
+	must(t, w.Write(t.Context(), func(tx *Tx) { tx.Add("", entry.Entry{Line: "3"}) }))
+	must(t, w.Flush())
+	if lines := drain(t, s); !slices.Equal(lines, []string{"1", "2", "3"}) {
 		t.Errorf("sent %q", lines)
 	}
 }
@@ -143,6 +149,7 @@ func TestRequestEncoding(t *testing.T) {
 		tx.Add(b, entry.Entry{Time: 1e18 + 1, Line: "b"})
 		tx.Add(a, entry.Entry{Line: strings.Repeat("é", 5)})
 	}))
+	must(t, w.Flush())
 	_, request := next(t, s)
 	streams := request.GetStreams()
 	if len(streams) != 2 || streams[1].GetLabels()["app"] != "b\uFFFD" || streams[1].GetEntries()[0].GetTime().AsTime().UnixNano() != 1e18+1 {

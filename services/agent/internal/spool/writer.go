@@ -2,6 +2,7 @@ package spool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -21,7 +22,10 @@ type Writer struct {
 
 	mu       sync.Mutex
 	tx       Tx
-	failed   bool // the open batch could not be written
+	sealed   Batch // the last one to be ended
+	storing  sync.WaitGroup
+	storeErr error // why sealed is not on disk; valid after storing.Wait
+	failed   bool  // the open batch cannot be ended
 	warnedAt time.Time
 }
 
@@ -117,7 +121,10 @@ func (w *Writer) Run(ctx context.Context, interval time.Duration) {
 func (w *Writer) Flush() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.seal()
+	if err := w.seal(); err != nil {
+		return err
+	}
+	return w.awaitStored()
 }
 
 // awaitRoom holds the sources back while the buffer is at its limit or its disk fails.
@@ -145,16 +152,27 @@ func (w *Writer) trySeal() {
 	}
 }
 
+// seal ends the open batch. It is written and synced while the next one fills.
 func (w *Writer) seal() error {
 	request, err := w.tx.request.finish()
-	if err != nil || request == nil && len(w.tx.positions) == 0 {
+	if err = errors.Join(err, w.awaitStored()); err != nil || request == nil && len(w.tx.positions) == 0 {
 		return err
 	}
-	if err := w.spool.store(Batch{request, w.spool.last + 1, positionList(w.tx.positions)}); err != nil {
-		return fmt.Errorf("buffer a batch: %w", err)
-	}
+	w.sealed = Batch{append(w.sealed.Request[:0], request...), w.spool.last + 1, positionList(w.tx.positions)}
 	w.tx.request.reset()
 	clear(w.tx.positions)
+	w.storing.Go(func() { w.storeErr = w.spool.store(w.sealed) })
+	return nil
+}
+
+// awaitStored returns once the sealed batch is durable, trying again if that failed.
+func (w *Writer) awaitStored() error {
+	if w.storing.Wait(); w.storeErr == nil {
+		return nil
+	}
+	if w.storeErr = w.spool.store(w.sealed); w.storeErr != nil {
+		return fmt.Errorf("buffer a batch: %w", w.storeErr)
+	}
 	return nil
 }
 

@@ -32,6 +32,7 @@ func (p *parser) logQuery() *LogQuery {
 }
 
 func (p *parser) selector() []*planv1.Matcher {
+	p.regexps = 0
 	start := p.peek()
 	matchers := p.matchers()
 	if p.err != nil {

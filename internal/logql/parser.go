@@ -17,6 +17,8 @@ const (
 	maxNesting = 200
 	// maxParts counts stages, filter alternatives, label tests and binary operators together.
 	maxParts = 2000
+	// maxRegexps is for each log query. A regex may keep megabytes of states on each worker.
+	maxRegexps = 100
 )
 
 // Parse returns the tree of a valid query. Its errors are fault.Invalid and,
@@ -67,6 +69,7 @@ type parser struct {
 	err    *Error
 
 	nesting, parts, regexpSize int
+	regexps                    int // since the last selector began
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -186,6 +189,9 @@ func (p *parser) regexp() string {
 	p.check(t, err)
 	if p.regexpSize += size; p.regexpSize > stage.MaxRegexpSize {
 		p.failAt(t, "the query's regexes are too large: with their repeats written out they have over %d parts", stage.MaxRegexpSize)
+	}
+	if p.regexps++; p.regexps > maxRegexps {
+		p.failAt(t, "a log query may have at most %d regexes; join alternatives into one with |", maxRegexps)
 	}
 	return expr
 }

@@ -132,6 +132,7 @@ func TestLimits(t *testing.T) {
 		"length":       {func(n int) string { return nest(" ", "1", "", n) }, 250_000, 300_000, "256 KiB"},
 		"regex":        {func(n int) string { return `{a="b"}|~"` + nest("c{1000}", `"`, "", n) }, 10, 3000, "too large"},
 		"regexes":      {func(n int) string { return `{a="b"}` + nest(`|~"(cdefghijkl){1000}"`, "", "", n) }, 2, 100, "too large"},
+		"many regexes": {func(n int) string { return `{a="b"}` + nest(`|~"c"`, "", "", n) }, 100, 101, "100 regexes"},
 		"template":     {func(n int) string { return "{a=`b`}|line_format`{{" + nest("(", "1", ")", n) + "}}`" }, 100, 100_000, "64 KiB"},
 	} {
 		if _, err := logql.Parse(c.build(c.fits)); err != nil {

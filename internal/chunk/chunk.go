@@ -21,7 +21,10 @@
 // gives the bytes.
 package chunk
 
-import "github.com/kerflog/kerf/internal/column"
+import (
+	"github.com/kerflog/kerf/internal/column"
+	"github.com/kerflog/kerf/internal/labels"
+)
 
 // MaxPageRows is the most rows that a page holds.
 const MaxPageRows = column.MaxRunLen
@@ -76,6 +79,8 @@ type Form struct {
 	Packed bool
 	// Hash covers Text, Metadata and Packed, so equal forms of other chunks hash alike.
 	Hash [2]uint64
+
+	metadata labels.Set // of every row, if there is no metadata slot
 }
 
 // An Item is one name of a form's metadata. The level is always constant.
@@ -93,7 +98,8 @@ type Page struct {
 	Slots                       []Run // one for each of Form.Slots
 
 	offsets, partitions, ranks Run
-	offsetsByStream            bool
+	offsetsByStream            bool  // offsets holds steps from the previous row of the same stream
+	firstOffset                int64 // if so
 }
 
 // A Run is one integer for each row of a page.

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	gosyslog "github.com/leodido/go-syslog/v4"
 	"github.com/leodido/go-syslog/v4/rfc3164"
@@ -80,8 +79,11 @@ func (p *parser) parseModern(text string) bool {
 // parseBSD shows the machine only the text before the first control byte, which it would refuse.
 func (p *parser) parseBSD(text string) bool {
 	head := text
-	if i := strings.IndexFunc(text, unicode.IsControl); i >= 0 {
-		head = text[:i] + "?" // so that the message is not empty
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == 0x7f {
+			head = text[:i] + "?" // so that the message is not empty
+			break
+		}
 	}
 	result, err := p.bsd.Parse(alias.Bytes(head))
 	parsed, ok := result.(*rfc3164.SyslogMessage)

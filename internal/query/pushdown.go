@@ -34,13 +34,17 @@ func pushDown(a *logql.VectorAggregation) *leaf {
 
 // pool adds up the samples of each group. If that leaves one group and nothing
 // reads a label, the stages that only make labels have no effect: they are left
-// out, and their errors with them.
+// out, and their errors with them. As in Loki that takes in an unpack whose line
+// no stage reads, so such a sum of bytes is of the packed lines.
 func (l *leaf) pool(g *planv1.Grouping) {
 	l.groupBy(g)
 	if g.GetWithout() || len(g.GetLabels()) > 0 || l.Unwrap != nil || slices.ContainsFunc(l.stages, readsLabels) {
 		return
 	}
 	l.stages, l.allowErrors = slices.DeleteFunc(slices.Clone(l.stages), onlyMakesLabels), true
+	for len(l.stages) > 0 && l.stages[len(l.stages)-1].GetUnpack() != nil {
+		l.stages = l.stages[:len(l.stages)-1]
+	}
 }
 
 func readsLabels(s *planv1.Stage) bool {

@@ -105,13 +105,19 @@ func (s *Sieve) nameSeries(t *agg.Table, out *probe.Output, g *grouping, ids []u
 	if err := s.spell(out.Refs, firsts); err != nil {
 		return err
 	}
-	for i, id := range s.touched {
+	s.key, s.keys = s.key[:0], s.keys[:0]
+	for i := range s.touched {
 		values, err := s.speller.at(i)
 		if err != nil {
 			return err
 		}
-		s.key = appendSeries(s.key[:0], out, values)
-		series[id] = t.Series(labels.View(s.key)) + 1
+		start := len(s.key)
+		s.key = appendSeries(s.key, out, values)
+		s.keys = append(s.keys, labels.View(s.key[start:]))
+	}
+	s.named = t.AppendSeries(s.named[:0], s.keys)
+	for i, id := range s.touched {
+		series[id] = s.named[i] + 1
 	}
 	return nil
 }

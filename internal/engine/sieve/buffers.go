@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/labels"
 	"github.com/kerflog/kerf/internal/stage"
 )
 
@@ -31,6 +32,8 @@ type Buffers struct {
 	numbers, ordered []float64
 	bounds           []int
 	text, key        []byte
+	keys             []labels.Set // in key
+	named            []int32      // their series
 }
 
 // lists hands out the row lists and verdicts of one call of Sift, which may nest to any depth.

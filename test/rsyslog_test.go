@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/kerflog/kerf/test/harness"
@@ -57,5 +58,9 @@ func TestRsyslogForwardsInEachFormat(t *testing.T) {
 	const query = `{app="sshd"} | detected_level="warn" | facility="auth" | proc_id="77"`
 	harness.Await(t, "both messages in all three formats", func() bool { return len(s.Lines(query)) >= 6 })
 	const line = "auth failure for José"
-	wantStored(t, s, query, line, line, line, line, line, line)
+	// rsyslog's RFC 5424 template sends the space after the tag as part of the message.
+	want := []string{" " + line, " " + line, line, line, line, line}
+	if got := slices.Sorted(slices.Values(s.Lines(query))); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }

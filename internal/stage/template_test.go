@@ -33,6 +33,7 @@ func TestTemplateFunctions(t *testing.T) {
 		`{{add .n 1 .f}} {{div .n 5}} {{int .wood}} {{max .n 3}}`:                            "11 2 0 12",
 		`{{addf 0.1 0.2}} {{subf 1 .f}} {{mulf .n 1e6}} {{minf .f 0}} {{floor .f}}`:          "0.3 3.25 1.2e+07 -2.25 -3",
 		`{{round .f 1}} {{round .f 0}} {{round -0.2 0}} {{round 1250 -2}}`:                   "-2.3 -2 0 1300",
+		`{{int "010"}} {{float64 "010"}}`:                                                    "8 10",
 		`{{bytes "2KiB"}} {{duration "1m1s"}}`:                                               "2048 61",
 		`{{range $i, $v := (fromJson .doc).l}}{{$i}}={{$v}}/{{len $.n}};{{end}}`:             "0=1/2;1=b/2;",
 		`{{range 1}}{{(fromJson $.doc).gone}} {{default "-" (fromJson $.doc).gone}}{{end}}`:  "<no value> -",

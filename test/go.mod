@@ -72,3 +72,8 @@ require (
 	golang.org/x/crypto v0.61.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 )
+
+require (
+	github.com/coder/websocket v1.8.17 // indirect
+	go.uber.org/goleak v1.3.0 // indirect
+)

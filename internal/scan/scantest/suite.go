@@ -35,17 +35,14 @@ type Batch struct {
 }
 
 // Records returns the batch as the gateway would write it, under a request's key.
-func (b Batch) Records(key batch.Key, router batch.Router) (records []journal.Record) {
+func (b Batch) Records(key batch.Key, router batch.Router) []journal.Record {
 	var builder batch.Builder
 	builder.Reset(b.Tenant, router)
 	for _, row := range b.Rows {
 		builder.Stream(row.Stream)
 		builder.Add(entry.Entry{Time: row.Time, Line: row.Line})
 	}
-	for _, r := range builder.Finish(key) {
-		records = append(records, journal.Record(r))
-	}
-	return records
+	return builder.Finish(key)
 }
 
 // Run runs the suite. load must return a scanner of all the batches' rows.
@@ -155,7 +152,7 @@ func Count(ctx context.Context, s scan.Scanner, req *scanv1.ScanRequest) (n int6
 	}}
 	err = s.Scan(ctx, req, func(r *scanv1.ScanResponse) error {
 		for _, count := range r.GetPartial().GetCounts() {
-			n += int64(count)
+			n += count
 		}
 		return nil
 	})

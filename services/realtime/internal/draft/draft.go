@@ -60,7 +60,11 @@ func New(ctx context.Context, deps Deps) *Draft {
 }
 
 // Size returns the bytes of the stripe so far.
-func (d *Draft) Size() int64 { return d.spool.size() }
+func (d *Draft) Size() int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.writer.Size()
+}
 
 // View adds to in the tenant's rows that may be within the scope. It returns one
 // past the offset of the last record that brought any, or 0.

@@ -183,7 +183,7 @@ func (b *bench) rotate(generations int, copyTruncate, compress bool, pause func(
 }
 
 func TestRandomRotation(t *testing.T) {
-	for seed := range uint64(16) {
+	for seed := range uint64(32) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			b := newBench(t, []string{"web.log", "web.log*"}[seed%2])
@@ -221,6 +221,29 @@ func TestRandomRotation(t *testing.T) {
 			b.want(numbered(1, last))
 		})
 	}
+}
+
+func TestCopiedThenCompressedWhileStopped(t *testing.T) {
+	b := newBench(t, "web.log")
+	b.append("web.log", "one\n")
+	b.want("one\n")
+	b.crash()
+	b.append("web.log", "two\n")
+	b.rotate(0, true, false, func() {})
+	b.append("web.log", "three\n")
+	b.rotate(1, false, true, func() {})
+	b.start()
+	b.want("one\ntwo\nthree\n")
+}
+
+func TestShortHeadMatchesAfterTruncation(t *testing.T) {
+	b := newBench(t, "web.log")
+	b.append("web.log", "line")
+	b.want("")
+	b.append("web.log", " 1\n")
+	b.rotate(0, true, false, func() {})
+	b.append("web.log", "line 2\n")
+	b.want(numbered(1, 2))
 }
 
 func TestLinesReadBetweenCopyAndTruncate(t *testing.T) {

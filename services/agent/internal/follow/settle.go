@@ -90,7 +90,8 @@ func mayInherit(n *newcomer, lost *file, want likeness) bool {
 		// Lines that came between the copy and the truncation were read in time.
 		return rotated && lost.truncated
 	}
-	return lost.offset >= conclusiveBytes || rotated && (lost.truncated || n.gzip)
+	// The live file may have been copied and truncated before its inode went.
+	return lost.offset >= conclusiveBytes || rotated && (lost.truncated || n.gzip || lost.path == n.entry.base)
 }
 
 // postponed sets aside a newcomer whose lines are being read from its original.

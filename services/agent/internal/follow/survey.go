@@ -80,11 +80,17 @@ func (s *survey) bindKnown() (unknown []int) {
 	for i, n := range s.names {
 		st := statPath(n.path)
 		s.stats = append(s.stats, st)
-		if f := unbound[st.id]; f != nil && st.regular {
-			s.place(f, n.path, st)
-			delete(unbound, st.id)
-		} else {
+		f := unbound[st.id]
+		delete(unbound, st.id)
+		switch {
+		case f == nil:
 			unknown = append(unknown, i)
+		case f.offset == 0 && f.headLength < windowBytes:
+			// A few bytes may match after a truncation too, and nothing is lost by starting over.
+			s.remove(f)
+			unknown = append(unknown, i)
+		default:
+			s.place(f, n.path, st)
 		}
 	}
 	for _, f := range unbound {

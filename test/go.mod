@@ -51,7 +51,11 @@ require (
 	connectrpc.com/connect v1.21.1
 	github.com/kerflog/kerf/gen v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/internal v0.0.0-00010101000000-000000000000
+	github.com/kerflog/kerf/services/federator v0.0.0-00010101000000-000000000000
+	github.com/kerflog/kerf/services/historical v0.0.0-00010101000000-000000000000
+	github.com/kerflog/kerf/services/realtime v0.0.0-00010101000000-000000000000
 	github.com/klauspost/compress v1.21.0
+	go.uber.org/goleak v1.3.0
 	go.yaml.in/yaml/v3 v3.0.6
 )
 
@@ -74,6 +78,16 @@ require (
 )
 
 require (
-	github.com/coder/websocket v1.8.17 // indirect
-	go.uber.org/goleak v1.3.0 // indirect
+	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/gofrs/flock v0.13.2 // indirect
+	github.com/mattn/go-isatty v0.0.24 // indirect
+	github.com/mfridman/interpolate v0.2.0 // indirect
+	github.com/ncruces/go-strftime v1.1.0 // indirect
+	github.com/pressly/goose/v3 v3.30.2 // indirect
+	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
+	go.uber.org/multierr v1.11.0 // indirect
+	modernc.org/libc v1.80.2 // indirect
+	modernc.org/mathutil v1.7.1 // indirect
+	modernc.org/memory v1.12.1 // indirect
+	modernc.org/sqlite v1.64.0 // indirect
 )

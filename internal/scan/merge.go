@@ -4,8 +4,6 @@ import (
 	"container/heap"
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +12,7 @@ import (
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/entry"
+	"github.com/kerflog/kerf/internal/fault"
 )
 
 // A merged batch of rows ends at either size.
@@ -57,11 +56,7 @@ func Merge(ctx context.Context, plan *planv1.Plan, sources []Source, emit Emit) 
 // guard turns a panic into an error. A source runs on a goroutine of its own,
 // where a panic would end the process and not just the request.
 func guard(ctx context.Context, source Source, emit Emit) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic in a scan: %v\n%s", p, debug.Stack())
-		}
-	}()
+	defer fault.Recover(&err)
 	return source(ctx, emit)
 }
 

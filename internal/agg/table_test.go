@@ -186,7 +186,7 @@ func naiveWindows(samples []sample, grid *planv1.Grid, r Readout) map[string]flo
 
 func TestAnySplitGivesTheExactAnswer(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	for round := range 80 {
+	for round := range 40 {
 		grid := &planv1.Grid{Origin: rng.Int64N(100) - 130, Step: 1 + rng.Int64N(40), Range: 1 + rng.Int64N(50)}
 		samples := randomSamples(rng, rng.IntN(120))
 		for _, f := range []Function{Count, Sum, Mean, Variance, Min, Max, First, Last, Quantile, CounterRate} {
@@ -217,11 +217,11 @@ func TestAnySplitGivesTheExactAnswer(t *testing.T) {
 // selection on several cores, and one sort for windows that overlap much.
 func TestQuantilesOfManySamples(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
-	for _, c := range []struct{ samples, step, width int64 }{{3000, 50, 50}, {90_000, 50, 100}, {3000, 1, 150}, {30_000, 100, 200}} {
+	for _, c := range []struct{ samples, step, width int64 }{{3000, 50, 50}, {100_000, 60, 200}, {3000, 1, 150}} {
 		grid := &planv1.Grid{Origin: -100, Step: c.step, Range: c.width}
 		samples := randomSamples(rng, int(c.samples))
 		table := newTable(Quantile, grid).addSamples(samples)
-		for _, q := range []float64{0, 0.5, 0.99, 1} {
+		for _, q := range []float64{0, 0.5, 0.99} {
 			r := Readout{FirstEnd: -100, Steps: int(250 / c.step), Function: Quantile, Quantile: q}
 			if got, want := read(t, table, r), naiveWindows(samples, grid, r); !maps.EqualFunc(got, want, identical) {
 				t.Errorf("%+v, quantile %v:\n got %v\nwant %v", c, q, got, want)

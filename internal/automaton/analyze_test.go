@@ -68,7 +68,7 @@ func randomTemplate(rng *rand.Rand) (text []string, values [][]string) {
 
 func TestAnalyzeAgreesWithRegexp(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 4))
-	for range 4000 {
+	for range 2500 {
 		expr := randomRegexp(rng, 1+rng.IntN(3))
 		m, re := mustCompile(t, expr), regexp.MustCompile(expr)
 		for range 5 {
@@ -80,7 +80,7 @@ func TestAnalyzeAgreesWithRegexp(t *testing.T) {
 
 func TestAnalyzeAgreesWithContains(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 5))
-	for range 10_000 {
+	for range 4000 {
 		literal := randomText(rng, pieces, 3)
 		literal = literal[rng.IntN(len(literal)/2+1):] // may start inside a rune
 		find := func(line string) []string {

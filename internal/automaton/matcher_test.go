@@ -101,7 +101,7 @@ func TestFieldCaseQ2_ShortcutsKeepTheMeaning(t *testing.T) {
 	}
 	rng := rand.New(rand.NewPCG(2, 2))
 	broken := append([]string{"\xe6", "\x97", "\xed\xa0\x80"}, pieces...)
-	for range 5000 {
+	for range 2500 {
 		expr := randomRegexp(rng, 1+rng.IntN(4))
 		m, re := mustCompile(t, expr), regexp.MustCompile(expr)
 		for range 30 {

@@ -4,6 +4,11 @@
 //	                          ^              ^
 //	          federator ------+-> historical-+
 //
+// Each role is one file, whose function builds the service and hands the node
+// its routes and goroutines; roles.go lists them. What roles share, such as the
+// scanner, they get from the node, and so never learn whether the other roles
+// are in this process or another.
+//
 // It is what `kerf serve` runs, and it changes nothing process-wide, so a test
 // can run several nodes side by side.
 package node
@@ -12,31 +17,38 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 
 	"go.opentelemetry.io/otel/metric"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kerflog/kerf/internal/budget"
 	"github.com/kerflog/kerf/internal/engine"
+	"github.com/kerflog/kerf/internal/route"
 	"github.com/kerflog/kerf/internal/server"
 	"github.com/kerflog/kerf/internal/stripe"
 	"github.com/kerflog/kerf/internal/telemetry"
-	"github.com/kerflog/kerf/services/federator"
-	"github.com/kerflog/kerf/services/gateway"
-	"github.com/kerflog/kerf/services/historical"
-	"github.com/kerflog/kerf/services/realtime"
 )
+
+// A task is a service's goroutine. It returns once its context has ended; an error stops the node.
+type task = func(context.Context) error
 
 // A Node is one process's services, with its listeners bound and its storage open.
 type Node struct {
+	cfg    Config
+	logger *slog.Logger
+	meter  metric.Meter
+
 	server  *server.Server
 	backend server.Backend
 	storage storage
+	cache   *stripe.Cache
+	engine  *engine.Engine
+	budget  *budget.Pool // the memory of all queries
+	tiers   tiers
 
-	gateway   *gateway.Gateway
-	realtime  *realtime.Node
-	federator *federator.Federator
+	// Outer tasks stop with the listeners. Inner ones serve them, and stop after.
+	outer, inner []task
+	checks       []func() error // each says why the node is not ready
 }
 
 // Open prepares a node, which does nothing until Run. The caller must call Close.
@@ -48,12 +60,19 @@ func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{backend: server.Backend{Metrics: metrics}}
+	cfg = cfg.Sized()
+	n := &Node{
+		cfg: cfg, logger: logger, meter: meter,
+		cache:  stripe.NewCache(cfg.Memory.StripeCacheMiB << 20),
+		engine: engine.New(cfg.Engine),
+		budget: budget.NewPool(cfg.Memory.AllQueriesMiB<<20, cfg.Memory.QueryMiB<<20),
+	}
+	n.backend = server.Backend{Metrics: metrics, Ready: n.ready, Flush: n.flush}
 	if n.server, err = server.Listen(cfg.Server, server.Deps{Logger: logger, Meter: meter}); err != nil {
 		return nil, err
 	}
 	if err = n.storage.open(ctx, cfg.DataDir, logger); err == nil {
-		err = n.compose(cfg.Sized(), logger, meter)
+		err = n.addRoles(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, n.Close())
@@ -61,32 +80,18 @@ func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Node, error) {
 	return n, nil
 }
 
-func (n *Node) compose(cfg Config, logger *slog.Logger, meter metric.Meter) (err error) {
-	s := &n.storage
-	cache, eng := stripe.NewCache(cfg.Memory.StripeCacheMiB<<20), engine.New(cfg.Engine)
+// serve mounts a service's routes.
+func (n *Node) serve(routes ...route.Route) { n.backend.Routes = append(n.backend.Routes, routes...) }
 
-	if n.gateway, err = gateway.New(cfg.Gateway, gateway.Deps{Logger: logger, Meter: meter, Journal: s.journal}); err != nil {
-		return err
-	}
-	if n.realtime, err = realtime.New(cfg.Realtime, realtime.Deps{
-		Logger: logger, Meter: meter, Journal: s.journal, Catalog: s.catalog, Store: s.store, Cache: cache, Engine: eng,
-	}); err != nil {
-		return err
-	}
-	scanner, err := federator.NewScanner(cfg.Scan, federator.ScanDeps{
-		Meter: meter, Catalog: s.catalog, Journal: s.journal, Realtime: n.realtime,
-		Historical: historical.New(historical.Deps{Store: s.store, Cache: cache, Engine: eng}),
-	})
-	if err != nil {
-		return err
-	}
-	n.federator = federator.New(cfg.Read, federator.Deps{
-		Scanner: scanner, Feed: scanner, Budget: budget.NewPool(cfg.Memory.AllQueriesMiB<<20, cfg.Memory.QueryMiB<<20),
-	})
+// run gives a service a goroutine. It can still scan and flush while it stops.
+func (n *Node) run(t task) { n.outer = append(n.outer, t) }
 
-	n.backend.Routes = slices.Concat(n.gateway.Routes(), n.federator.Routes())
-	n.backend.Ready = func(context.Context) error { return n.realtime.Ready() }
-	n.backend.Flush = n.realtime.Flush
+func (n *Node) ready(context.Context) error {
+	for _, check := range n.checks {
+		if err := check(); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -97,18 +102,37 @@ func (n *Node) Addrs() []string { return n.server.Addrs() }
 // first whatever faces clients, and only then realtime, which running requests
 // need and whose last commit should hold all that they wrote.
 func (n *Node) Run(ctx context.Context) error {
-	inner, stopInner := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopInner()
-	all, ctx := errgroup.WithContext(ctx)
-	all.Go(func() error { return n.realtime.Run(inner) })
-	all.Go(func() error {
-		defer stopInner()
-		outer, ctx := errgroup.WithContext(ctx)
-		outer.Go(func() error { return n.server.Serve(ctx, n.backend) })
-		outer.Go(func() error { return n.gateway.Run(ctx) })
-		outer.Go(func() error { return n.federator.Run(ctx) })
-		return outer.Wait()
-	})
+	front := func(ctx context.Context) error { return n.server.Serve(ctx, n.backend) }
+	return runLayers(ctx, append(n.outer, front), n.inner)
+}
+
+// runLayers runs every task. When ctx ends or one fails it stops the layers in
+// order, each once the one before has returned.
+func runLayers(ctx context.Context, layers ...[]task) error {
+	stopping, stop := context.WithCancel(ctx)
+	defer stop()
+	var all errgroup.Group
+	turn := stopping
+	for _, layer := range layers {
+		ctx := turn
+		next, done := context.WithCancel(context.WithoutCancel(ctx))
+		all.Go(func() error {
+			defer done()
+			var g errgroup.Group
+			for _, t := range layer {
+				g.Go(func() error {
+					err := t(ctx)
+					if err != nil {
+						stop()
+					}
+					return err
+				})
+			}
+			<-ctx.Done()
+			return g.Wait()
+		})
+		turn = next
+	}
 	return all.Wait()
 }
 

@@ -1,0 +1,19 @@
+package node
+
+import (
+	"context"
+
+	"github.com/kerflog/kerf/services/gateway"
+)
+
+const roleGateway = "gateway"
+
+func (n *Node) addGateway(context.Context) error {
+	g, err := gateway.New(n.cfg.Gateway, gateway.Deps{Logger: n.logger, Meter: n.meter, Journal: n.storage.journal})
+	if err != nil {
+		return err
+	}
+	n.serve(g.Routes()...)
+	n.run(g.Run)
+	return nil
+}

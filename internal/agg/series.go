@@ -86,3 +86,10 @@ func (t *Table) keyStart(id int32) int {
 func (t *Table) key(id int32) labels.Set {
 	return labels.View(t.keys[t.keyStart(id):t.series[id].keyEnd])
 }
+
+// Reserve makes room for n more series of one cell each.
+func (t *Table) Reserve(n int) {
+	t.series = withRoom(t.series, n)
+	t.seriesIndex.reserve(n)
+	t.reserveCells(n)
+}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
@@ -45,16 +46,36 @@ func (j *job) aggregate(ctx context.Context, spec *planv1.Aggregate, emit scan.E
 	if err != nil {
 		return err
 	}
-	for _, w := range j.hired() {
-		if w.table == nil {
-			continue
+	return a.emitTables(ctx, emit)
+}
+
+func (a *aggregation) emitTables(ctx context.Context, emit scan.Emit) error {
+	filled := slices.DeleteFunc(a.hired(), func(w *worker) bool { return w.table == nil })
+	partials := make([][]*scanv1.Partial, len(filled))
+	err := a.each(ctx, len(filled), func(_ context.Context, _ *worker, i int) error {
+		t := filled[i].table
+		if filled[i].settle(t); t.Err() != nil {
+			return t.Err()
 		}
-		if err := w.table.Partials(func(p *scanv1.Partial) error { return emit(&scanv1.ScanResponse{Partial: p}) }); err != nil {
-			return err
+		return t.Partials(func(p *scanv1.Partial) error {
+			partials[i] = append(partials[i], p)
+			return nil
+		})
+	})
+	for i := 0; i < len(filled) && err == nil; i++ {
+		for n := 0; n < len(partials[i]) && err == nil; n++ {
+			err = emit(&scanv1.ScanResponse{Partial: partials[i][n]})
 		}
-		w.table.Release()
+		filled[i].table.Release()
 	}
-	return nil
+	return err
+}
+
+// settle completes a table that the worker has been adding chunks to.
+func (w *worker) settle(t *agg.Table) {
+	if w.sieve != nil {
+		w.sieve.Settle(t)
+	}
 }
 
 func (a *aggregation) addPiece(ctx context.Context, w *worker, p *piece) error {

@@ -102,8 +102,12 @@ func (v *partialView) through(ctx context.Context, w *worker, p *piece, read fun
 
 	t, e := agg.NewTable(ctx, v.job.sampling), &partialEntry{first: first}
 	defer t.Release()
+	w.settle(w.table)
 	if err := read(t); err != nil {
 		return err
+	}
+	if w.settle(t); t.Err() != nil {
+		return t.Err()
 	}
 	err := t.Partials(func(partial *scanv1.Partial) error {
 		e.partials, e.bytes = append(e.partials, partial), e.bytes+proto.Size(partial)

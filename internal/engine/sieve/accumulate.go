@@ -21,9 +21,12 @@ type segment struct {
 	covered bool
 }
 
-// Accumulate adds rows that Sift is sure of to t, which must be the same for a
-// whole chunk. The reductions that need them take the rows' places.
+// Accumulate adds rows that Sift is sure of to t, at once or in Settle. The table
+// must be the same for a whole chunk. The reductions that need them take the rows' places.
 func (s *Sieve) Accumulate(t *agg.Table, out *probe.Output, rows []uint16, places []entry.Place) error {
+	if s.suitsCensus(out) {
+		return s.takeCensus(t, out, rows)
+	}
 	g, ids, err := s.groupBy(out.Refs, out.Key, rows)
 	if err != nil {
 		return err
@@ -37,6 +40,13 @@ func (s *Sieve) Accumulate(t *agg.Table, out *probe.Output, rows []uint16, place
 			return err
 		}
 	}
+	return s.eachSegment(rows, func(bucket int64, lo, hi int) {
+		s.addSegment(t, g, bucket, hi-lo, between(ids, lo, hi), between(values, lo, hi), between(places, lo, hi))
+	})
+}
+
+// eachSegment calls visit for each stretch rows[lo:hi] that lies in one bucket of a window.
+func (s *Sieve) eachSegment(rows []uint16, visit func(bucket int64, lo, hi int)) error {
 	if err := s.findSegments(); err != nil {
 		return err
 	}
@@ -45,12 +55,12 @@ func (s *Sieve) Accumulate(t *agg.Table, out *probe.Output, rows []uint16, place
 			next++
 		}
 		n, _ := slices.BinarySearch(rows[lo:], uint16(s.segments[next].end))
-		if hi := lo + n; s.segments[next].covered {
-			s.addSegment(t, g, s.segments[next].bucket, n, between(ids, lo, hi), between(values, lo, hi), between(places, lo, hi))
+		if s.segments[next].covered {
+			visit(s.segments[next].bucket, lo, lo+n)
 		}
 		lo += n
 	}
-	return t.Err()
+	return nil
 }
 
 // between is list[lo:hi] for a list that may be absent.

@@ -26,7 +26,7 @@ type Buffers struct {
 
 	// Valid until the next use.
 	speller          speller
-	ints             []int64
+	ints, decoded    []int64
 	ids, touched     []uint32
 	counts           []int32 // all zero between uses
 	numbers, ordered []float64

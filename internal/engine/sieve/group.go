@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/kerflog/kerf/internal/engine/probe"
@@ -254,10 +255,17 @@ func (x *pairIndex) id(parent uint32, key int64) uint32 {
 }
 
 func (x *pairIndex) find(parent uint32, key int64) *pairSlot {
-	high, low := bits.Mul64(uint64(key)^0xa0761d6478bd642f, uint64(parent)^0xe7037ed1a0b428db)
-	for at, mask := high^low, uint64(len(x.slots)-1); ; at++ {
+	for at, mask := mix(parent, key), uint64(len(x.slots)-1); ; at++ {
 		if slot := &x.slots[at&mask]; slot.id == 0 || slot.key == key && slot.parent == parent {
 			return slot
 		}
 	}
+}
+
+// hashSeed keeps anyone from choosing values that collide.
+var hashSeed = rand.Uint64()
+
+func mix(id uint32, key int64) uint64 {
+	high, low := bits.Mul64(uint64(key)^hashSeed, uint64(id)^0xe7037ed1a0b428db)
+	return high ^ low
 }

@@ -46,6 +46,9 @@ type Sieve struct {
 	form     *chunk.Form
 	names    []string // of the labels of the streams being sifted
 
+	censuses    map[censusKey]*census
+	censusSlots int
+
 	sure     Sure
 	doubtful []uint16
 	// decided counts, per stage, the rows whose fate the column path settled there.
@@ -63,7 +66,7 @@ func New(o Options, reader *chunk.Reader, buffers *Buffers) (*Sieve, error) {
 		return nil, err
 	}
 	s := &Sieve{Buffers: buffers, options: o, reader: reader, grid: agg.NewGrid(o.Aggregate.GetGrid()), decided: make([]int64, len(o.Stages)+1)}
-	s.programs.compiler = compiler
+	s.programs.compiler, s.censuses = compiler, map[censusKey]*census{}
 	if buffers.finds == nil {
 		buffers.finds, buffers.groupings = map[findKey]*find{}, map[string]*grouping{}
 	}

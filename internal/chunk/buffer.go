@@ -2,6 +2,7 @@ package chunk
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/kerflog/kerf/internal/alias"
 	"github.com/kerflog/kerf/internal/entry"
@@ -31,6 +32,20 @@ type row struct {
 	stream           uint32
 }
 
+// Every byte ingested passes through a slab. Using them again spares the
+// collector, and the kernel's zeroing of fresh pages.
+var (
+	freeSlabs   = sync.Pool{New: func() any { return new([maxSlabBytes]byte) }}
+	freeShelves = sync.Pool{New: func() any { return new([shelfRows]row) }}
+)
+
+func newSlab(size int) []byte {
+	if size == maxSlabBytes {
+		return freeSlabs.Get().(*[maxSlabBytes]byte)[:]
+	}
+	return make([]byte, size)
+}
+
 // A Buffer collects one app's rows in arrival order. The zero value is empty.
 // It has one writer, and Snapshot needs the same lock as Append.
 type Buffer struct {
@@ -54,7 +69,7 @@ func (b *Buffer) Append(stream labels.Set, e entry.Entry, a entry.Arrival) {
 
 	size := len(e.Line) + len(e.Metadata)
 	if r.n == 0 || b.slabUsed+size > len(r.slabs[len(r.slabs)-1]) {
-		r.slabs = append(r.slabs, make([]byte, max(size, min(max(b.bytes/2, minSlabBytes), maxSlabBytes))))
+		r.slabs = append(r.slabs, newSlab(max(size, min(max(b.bytes/2, minSlabBytes), maxSlabBytes))))
 		b.slabUsed = 0
 	}
 	text := r.slabs[len(r.slabs)-1][b.slabUsed:]
@@ -64,7 +79,7 @@ func (b *Buffer) Append(stream labels.Set, e entry.Entry, a entry.Arrival) {
 	case r.n == 0:
 		r.shelves = append(r.shelves, nil) // the first shelf grows on demand
 	case r.n%shelfRows == 0:
-		r.shelves = append(r.shelves, make([]row, 0, shelfRows))
+		r.shelves = append(r.shelves, freeShelves.Get().(*[shelfRows]row)[:0])
 	}
 	shelf := &r.shelves[r.n>>shelfShift]
 	*shelf = append(*shelf, row{
@@ -107,6 +122,22 @@ func (b *Buffer) Snapshot() *Rows {
 	rows.shelves = slices.Clone(rows.shelves) // Append rewrites the last shelf's header
 	rows.streams = slices.Clip(rows.streams)
 	return &rows
+}
+
+// Recycle empties the buffer and gives its memory to other buffers. No snapshot
+// of it, and no entry of one, may be in use any more.
+func (b *Buffer) Recycle() {
+	for _, slab := range b.rows.slabs {
+		if len(slab) == maxSlabBytes {
+			freeSlabs.Put((*[maxSlabBytes]byte)(slab))
+		}
+	}
+	for _, shelf := range b.rows.shelves {
+		if cap(shelf) == shelfRows {
+			freeShelves.Put((*[shelfRows]row)(shelf[:shelfRows]))
+		}
+	}
+	*b = Buffer{}
 }
 
 // Rows is an immutable list of one app's rows, in arrival order.

@@ -143,15 +143,22 @@ func (d *draft) intern(streams []labels.Set) []int32 {
 // Sections returns views of a tenant's chunks so far, in no order. They stay valid
 // for as long as the writer's Source does.
 func (w *Writer) Sections(tenant string) []*Section {
-	views := make([]Section, 0, len(w.tenants[tenant]))
-	sections := make([]*Section, 0, cap(views))
-	for _, d := range w.tenants[tenant] {
-		views = append(views, d.Section)
-		s := &views[len(views)-1]
-		s.Streams, s.Chunks = slices.Clip(s.Streams), slices.Clip(s.Chunks)
-		sections = append(sections, s)
+	sections := make([]*Section, 0, len(w.tenants[tenant]))
+	for app := range w.tenants[tenant] {
+		sections = append(sections, w.Section(tenant, app))
 	}
 	return sections
+}
+
+// Section is Sections for one app. It returns nil if the app has no chunk yet.
+func (w *Writer) Section(tenant, app string) *Section {
+	d := w.tenants[tenant][app]
+	if d == nil {
+		return nil
+	}
+	s := d.Section
+	s.Streams, s.Chunks = slices.Clip(s.Streams), slices.Clip(s.Chunks)
+	return &s
 }
 
 // Finish writes the indexes and the footer, and returns the sections by tenant

@@ -77,28 +77,18 @@ func (d *Draft) View(tenant string, scope scan.Scope, in *engine.Input) (changed
 	} else if ok {
 		return 0
 	}
-	sealed := map[string]bool{}
 	for name, a := range apps {
+		inScope := false
 		for i := range a.lanes {
-			l := &a.lanes[i]
-			if !l.used || !scope.HasTimes(l.minTime, l.maxTime) || !scope.HasOffsets(l.firstOffset, l.lastOffset) || !scope.HasApp(name) {
-				continue
-			}
-			changed = max(changed, l.lastOffset+1)
-			in.Heads = append(in.Heads, l.sealing...)
-			if l.head != nil {
-				in.Heads = append(in.Heads, l.head.Snapshot())
-			}
-			if l.hasChunks {
-				sealed[name] = true
+			if l := &a.lanes[i]; l.within(scope) && scope.HasApp(name) {
+				inScope, changed, in.Heads = true, max(changed, l.lastOffset+1), l.appendRows(in.Heads)
 			}
 		}
-	}
-	if len(sealed) > 0 {
-		for _, s := range d.writer.Sections(tenant) {
-			if sealed[s.Info.App] {
-				in.Sections = append(in.Sections, s)
-			}
+		if !inScope {
+			continue
+		}
+		if s := d.writer.Section(tenant, name); s != nil {
+			in.Sections = append(in.Sections, s)
 		}
 	}
 	return changed
@@ -141,15 +131,15 @@ func (d *Draft) Close() error {
 
 // seal hands a lane's head to the sealer. The caller holds mu.
 func (d *Draft) seal(l *lane) {
-	rows, bytes := l.head.Snapshot(), int64(l.head.Bytes())
-	l.head, l.sealing = nil, append(l.sealing, rows)
+	h, bytes := l.head, int64(l.head.Bytes())
+	l.head, l.sealing = nil, append(l.sealing, h)
 	delete(d.open, l)
 	d.openBytes -= bytes
 	d.seals.Add(1)
 	d.deps.Sealer.submit(func(encoder *chunk.Encoder) {
 		defer d.seals.Done()
 		if !d.failed() {
-			d.addChunk(l, rows, encoder.Encode(rows))
+			d.addChunk(l, h, encoder.Encode(h.Snapshot()))
 			d.spool.spill()
 		}
 		d.deps.Held.Add(-bytes)
@@ -164,14 +154,17 @@ func (d *Draft) failed() bool {
 }
 
 // addChunk puts a chunk in the place of its rows.
-func (d *Draft) addChunk(l *lane, rows *chunk.Rows, encoded *chunk.Encoded) {
+func (d *Draft) addChunk(l *lane, h *head, encoded *chunk.Encoded) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.err != nil {
 		return
 	}
-	if d.err = d.writer.Add(l.app.tenant, l.app.name, encoded); d.err == nil {
-		l.sealing = slices.DeleteFunc(l.sealing, func(r *chunk.Rows) bool { return r == rows })
-		l.hasChunks = true
+	if d.err = d.writer.Add(l.app.tenant, l.app.name, encoded); d.err != nil {
+		return
+	}
+	l.sealing = slices.DeleteFunc(l.sealing, func(other *head) bool { return other == h })
+	if !h.viewed {
+		h.Recycle()
 	}
 }

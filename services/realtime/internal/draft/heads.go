@@ -12,6 +12,7 @@ import (
 	"github.com/kerflog/kerf/internal/chunk"
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/labels"
+	"github.com/kerflog/kerf/internal/scan"
 )
 
 // currentSpan is how far from the time of its arrival a row is still current.
@@ -32,16 +33,44 @@ type app struct {
 
 // A lane is a series of heads. Its bounds cover all of them, sealed or not.
 type lane struct {
-	app       *app
-	head      *chunk.Buffer // nil between a seal and the next row
-	sealing   []*chunk.Rows // with the sealer
-	hasChunks bool          // in the stripe
+	app     *app
+	head    *head   // nil between a seal and the next row
+	sealing []*head // with the sealer
 
 	used                    bool
 	minTime, maxTime        int64
 	firstOffset, lastOffset int64
 	touched                 time.Time
 	countedBytes            int // the part of the head that is in the draft's totals
+}
+
+// A head is rows that are not yet a chunk.
+type head struct {
+	chunk.Buffer
+	// viewed says that a scan may hold its rows. Its memory is then left to the
+	// collector and not recycled, which spares scans any counting of references.
+	viewed bool
+}
+
+func (h *head) view() *chunk.Rows {
+	h.viewed = true
+	return h.Snapshot()
+}
+
+// within reports whether the lane may have rows of the scope's times and offsets.
+func (l *lane) within(scope scan.Scope) bool {
+	return l.used && scope.HasTimes(l.minTime, l.maxTime) && scope.HasOffsets(l.firstOffset, l.lastOffset)
+}
+
+// appendRows appends the lane's rows that are not in the stripe.
+func (l *lane) appendRows(dst []*chunk.Rows) []*chunk.Rows {
+	for _, h := range l.sealing {
+		dst = append(dst, h.view())
+	}
+	if l.head != nil {
+		dst = append(dst, l.head.view())
+	}
+	return dst
 }
 
 // offsets returns the first and last offsets of the app's rows.
@@ -107,7 +136,7 @@ func (d *Draft) touch(l *lane, offset int64) {
 		l.used, l.firstOffset = true, offset
 	}
 	if l.head == nil {
-		l.head, l.countedBytes = &chunk.Buffer{}, 0
+		l.head, l.countedBytes = &head{}, 0
 		d.open[l] = struct{}{}
 	}
 	l.lastOffset = offset

@@ -9,8 +9,13 @@ import (
 	"github.com/kerflog/kerf/internal/fault"
 )
 
-// spillBytes is how much a spool gathers for one write.
-const spillBytes = 256 << 10
+const (
+	// spillBytes is how much a spool gathers for one write.
+	spillBytes = 256 << 10
+	// Chunks are spilled after the draft's lock is released. A stripe's indexes come
+	// all at once, so past this size Write spills, rather than hold a copy of them.
+	maxPendingBytes = 4 << 20
+)
 
 // A spool holds a growing stripe: its beginning in an upload and the rest in
 // memory. Writing to it never fails, so a full disk stops commits but neither
@@ -44,8 +49,12 @@ func (s *spool) size() int64 {
 
 func (s *spool) Write(p []byte) (int, error) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.pending = append(s.pending, p...)
+	large := len(s.pending) >= maxPendingBytes
+	s.mu.Unlock()
+	if large {
+		s.spill()
+	}
 	return len(p), nil
 }
 

@@ -207,7 +207,10 @@ type PushResponse struct {
 	// Entries that will never be accepted. The others were kept.
 	Refused int64 `protobuf:"varint,2,opt,name=refused,proto3" json:"refused,omitempty"`
 	// The first refusals, each naming the entry and the cause.
-	Reasons       []string `protobuf:"bytes,3,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	Reasons []string `protobuf:"bytes,3,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// The journal offsets that follow the entries, as "partition:offset,...". A
+	// query that waits for it sees them. Empty if none was accepted.
+	Position      string `protobuf:"bytes,4,opt,name=position,proto3" json:"position,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -263,6 +266,13 @@ func (x *PushResponse) GetReasons() []string {
 	return nil
 }
 
+func (x *PushResponse) GetPosition() string {
+	if x != nil {
+		return x.Position
+	}
+	return ""
+}
+
 var File_kerf_ingest_v1_ingest_proto protoreflect.FileDescriptor
 
 const file_kerf_ingest_v1_ingest_proto_rawDesc = "" +
@@ -285,11 +295,12 @@ const file_kerf_ingest_v1_ingest_proto_rawDesc = "" +
 	"\bmetadata\x18\x04 \x03(\v2#.kerf.ingest.v1.Entry.MetadataEntryR\bmetadata\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"^\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"z\n" +
 	"\fPushResponse\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\x03R\baccepted\x12\x18\n" +
 	"\arefused\x18\x02 \x01(\x03R\arefused\x12\x18\n" +
-	"\areasons\x18\x03 \x03(\tR\areasons2W\n" +
+	"\areasons\x18\x03 \x03(\tR\areasons\x12\x1a\n" +
+	"\bposition\x18\x04 \x01(\tR\bposition2W\n" +
 	"\rIngestService\x12F\n" +
 	"\x04Push\x12\x1b.kerf.ingest.v1.PushRequest\x1a\x1c.kerf.ingest.v1.PushResponse\"\x03\x90\x02\x02B\xb0\x01\n" +
 	"\x12com.kerf.ingest.v1B\vIngestProtoP\x01Z3github.com/kerflog/kerf/gen/kerf/ingest/v1;ingestv1\xa2\x02\x03KIX\xaa\x02\x0eKerf.Ingest.V1\xca\x02\x0eKerf\\Ingest\\V1\xe2\x02\x1aKerf\\Ingest\\V1\\GPBMetadata\xea\x02\x10Kerf::Ingest::V1b\x06proto3"

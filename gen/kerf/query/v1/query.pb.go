@@ -96,7 +96,11 @@ type QueryRequest struct {
 	// Metric queries: evaluate once, at the end of the range.
 	Instant bool `protobuf:"varint,10,opt,name=instant,proto3" json:"instant,omitempty"`
 	// Bypass result caches.
-	NoCache       bool `protobuf:"varint,11,opt,name=no_cache,json=noCache,proto3" json:"no_cache,omitempty"`
+	NoCache bool `protobuf:"varint,11,opt,name=no_cache,json=noCache,proto3" json:"no_cache,omitempty"`
+	// Answer without the datacenters that cannot be reached, naming them in the coverage.
+	AllowPartial bool `protobuf:"varint,12,opt,name=allow_partial,json=allowPartial,proto3" json:"allow_partial,omitempty"`
+	// A position that a push returned: the result holds that push, even with stale reads.
+	WaitFor       string `protobuf:"bytes,13,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -206,6 +210,20 @@ func (x *QueryRequest) GetNoCache() bool {
 		return x.NoCache
 	}
 	return false
+}
+
+func (x *QueryRequest) GetAllowPartial() bool {
+	if x != nil {
+		return x.AllowPartial
+	}
+	return false
+}
+
+func (x *QueryRequest) GetWaitFor() string {
+	if x != nil {
+		return x.WaitFor
+	}
+	return ""
 }
 
 // A QueryResponse is the result of a query.
@@ -328,10 +346,12 @@ type ExportRequest struct {
 	Start *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=start,proto3" json:"start,omitempty"`
 	End   *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=end,proto3" json:"end,omitempty"`
 	// 0 means no limit.
-	Limit         int64  `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
-	Forward       bool   `protobuf:"varint,6,opt,name=forward,proto3" json:"forward,omitempty"`
-	Cursor        string `protobuf:"bytes,7,opt,name=cursor,proto3" json:"cursor,omitempty"`
-	LinesOnly     bool   `protobuf:"varint,8,opt,name=lines_only,json=linesOnly,proto3" json:"lines_only,omitempty"`
+	Limit     int64  `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	Forward   bool   `protobuf:"varint,6,opt,name=forward,proto3" json:"forward,omitempty"`
+	Cursor    string `protobuf:"bytes,7,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	LinesOnly bool   `protobuf:"varint,8,opt,name=lines_only,json=linesOnly,proto3" json:"lines_only,omitempty"`
+	// As in QueryRequest.
+	AllowPartial  bool `protobuf:"varint,12,opt,name=allow_partial,json=allowPartial,proto3" json:"allow_partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -418,6 +438,13 @@ func (x *ExportRequest) GetCursor() string {
 func (x *ExportRequest) GetLinesOnly() bool {
 	if x != nil {
 		return x.LinesOnly
+	}
+	return false
+}
+
+func (x *ExportRequest) GetAllowPartial() bool {
+	if x != nil {
+		return x.AllowPartial
 	}
 	return false
 }
@@ -1726,7 +1753,7 @@ var File_kerf_query_v1_query_proto protoreflect.FileDescriptor
 
 const file_kerf_query_v1_query_proto_rawDesc = "" +
 	"\n" +
-	"\x19kerf/query/v1/query.proto\x12\rkerf.query.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1akerf/query/v1/result.proto\"\xca\x02\n" +
+	"\x19kerf/query/v1/query.proto\x12\rkerf.query.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1akerf/query/v1/result.proto\"\x8a\x03\n" +
 	"\fQueryRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\tR\x05since\x120\n" +
@@ -1740,7 +1767,9 @@ const file_kerf_query_v1_query_proto_rawDesc = "" +
 	"\x04step\x18\t \x01(\tR\x04step\x12\x18\n" +
 	"\ainstant\x18\n" +
 	" \x01(\bR\ainstant\x12\x19\n" +
-	"\bno_cache\x18\v \x01(\bR\anoCache\"\xae\x03\n" +
+	"\bno_cache\x18\v \x01(\bR\anoCache\x12#\n" +
+	"\rallow_partial\x18\f \x01(\bR\fallowPartial\x12\x19\n" +
+	"\bwait_for\x18\r \x01(\tR\awaitFor\"\xae\x03\n" +
 	"\rQueryResponse\x12-\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x19.kerf.query.v1.ResultTypeR\x04type\x12.\n" +
 	"\aentries\x18\x02 \x03(\v2\x14.kerf.query.v1.EntryR\aentries\x12\x1f\n" +
@@ -1751,7 +1780,7 @@ const file_kerf_query_v1_query_proto_rawDesc = "" +
 	"\x03end\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\x12-\n" +
 	"\x04step\x18\a \x01(\v2\x19.google.protobuf.DurationR\x04step\x12*\n" +
 	"\x05stats\x18\b \x01(\v2\x14.kerf.query.v1.StatsR\x05stats\x123\n" +
-	"\bcoverage\x18\t \x01(\v2\x17.kerf.query.v1.CoverageR\bcoverage\"\x82\x02\n" +
+	"\bcoverage\x18\t \x01(\v2\x17.kerf.query.v1.CoverageR\bcoverage\"\xa7\x02\n" +
 	"\rExportRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\tR\x05since\x120\n" +
@@ -1761,7 +1790,8 @@ const file_kerf_query_v1_query_proto_rawDesc = "" +
 	"\aforward\x18\x06 \x01(\bR\aforward\x12\x16\n" +
 	"\x06cursor\x18\a \x01(\tR\x06cursor\x12\x1d\n" +
 	"\n" +
-	"lines_only\x18\b \x01(\bR\tlinesOnly\"\xc2\x01\n" +
+	"lines_only\x18\b \x01(\bR\tlinesOnly\x12#\n" +
+	"\rallow_partial\x18\f \x01(\bR\fallowPartial\"\xc2\x01\n" +
 	"\x0eExportResponse\x12.\n" +
 	"\aentries\x18\x01 \x03(\v2\x14.kerf.query.v1.EntryR\aentries\x12\x1f\n" +
 	"\vnext_cursor\x18\x02 \x01(\tR\n" +

@@ -39,7 +39,13 @@ type ScanRequest struct {
 	Tails []*TailRequest `protobuf:"bytes,7,rep,name=tails,proto3" json:"tails,omitempty"`
 	// For a federator: first wait for all that the journal has acknowledged, even
 	// where that is not the default.
-	Consistent    bool `protobuf:"varint,8,opt,name=consistent,proto3" json:"consistent,omitempty"`
+	Consistent bool `protobuf:"varint,8,opt,name=consistent,proto3" json:"consistent,omitempty"`
+	// The datacenter that is asked, if it has a name. It goes in each row's place.
+	Datacenter string `protobuf:"bytes,20,opt,name=datacenter,proto3" json:"datacenter,omitempty"`
+	// For a federator: first wait for these offsets, by partition, as a push returned them.
+	WaitFor map[uint32]int64 `protobuf:"bytes,21,rep,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// For a federator: leave out a datacenter that cannot be reached, and name it in missing.
+	AllowPartial  bool `protobuf:"varint,22,opt,name=allow_partial,json=allowPartial,proto3" json:"allow_partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -126,6 +132,27 @@ func (x *ScanRequest) GetTails() []*TailRequest {
 func (x *ScanRequest) GetConsistent() bool {
 	if x != nil {
 		return x.Consistent
+	}
+	return false
+}
+
+func (x *ScanRequest) GetDatacenter() string {
+	if x != nil {
+		return x.Datacenter
+	}
+	return ""
+}
+
+func (x *ScanRequest) GetWaitFor() map[uint32]int64 {
+	if x != nil {
+		return x.WaitFor
+	}
+	return nil
+}
+
+func (x *ScanRequest) GetAllowPartial() bool {
+	if x != nil {
+		return x.AllowPartial
 	}
 	return false
 }
@@ -491,6 +518,8 @@ type ScanResponse struct {
 	// In a federator's last response: the result has every entry acknowledged
 	// before this time, in nanoseconds since the Unix epoch.
 	CompleteUntil int64 `protobuf:"varint,7,opt,name=complete_until,json=completeUntil,proto3" json:"complete_until,omitempty"`
+	// From a federator: datacenters whose rows the result may lack.
+	Missing       []string `protobuf:"bytes,20,rep,name=missing,proto3" json:"missing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -572,6 +601,13 @@ func (x *ScanResponse) GetCompleteUntil() int64 {
 		return x.CompleteUntil
 	}
 	return 0
+}
+
+func (x *ScanResponse) GetMissing() []string {
+	if x != nil {
+		return x.Missing
+	}
+	return nil
 }
 
 // A Row is an entry after the stages. Label fields are encoded label sets with
@@ -932,7 +968,7 @@ var File_kerf_scan_v1_scan_proto protoreflect.FileDescriptor
 
 const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"\n" +
-	"\x17kerf/scan/v1/scan.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/plan.proto\x1a\x1akerf/scan/v1/partial.proto\"\xa0\x02\n" +
+	"\x17kerf/scan/v1/scan.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/plan.proto\x1a\x1akerf/scan/v1/partial.proto\"\xe4\x03\n" +
 	"\vScanRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12&\n" +
 	"\x04plan\x18\x02 \x01(\v2\x12.kerf.plan.v1.PlanR\x04plan\x12\x19\n" +
@@ -943,7 +979,15 @@ const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"\x05tails\x18\a \x03(\v2\x19.kerf.scan.v1.TailRequestR\x05tails\x12\x1e\n" +
 	"\n" +
 	"consistent\x18\b \x01(\bR\n" +
-	"consistent\"\xff\x02\n" +
+	"consistent\x12\x1e\n" +
+	"\n" +
+	"datacenter\x18\x14 \x01(\tR\n" +
+	"datacenter\x12A\n" +
+	"\bwait_for\x18\x15 \x03(\v2&.kerf.scan.v1.ScanRequest.WaitForEntryR\awaitFor\x12#\n" +
+	"\rallow_partial\x18\x16 \x01(\bR\fallowPartial\x1a:\n" +
+	"\fWaitForEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xff\x02\n" +
 	"\aSection\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x16\n" +
@@ -974,7 +1018,7 @@ const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x10\n" +
 	"\x03gap\x18\x02 \x01(\bR\x03gap\x12\x18\n" +
 	"\achanged\x18\x03 \x01(\x03R\achanged\x12%\n" +
-	"\x0ecomplete_until\x18\x04 \x01(\x03R\rcompleteUntil\"\xaf\x02\n" +
+	"\x0ecomplete_until\x18\x04 \x01(\x03R\rcompleteUntil\"\xc9\x02\n" +
 	"\fScanResponse\x12%\n" +
 	"\x04rows\x18\x01 \x03(\v2\x11.kerf.scan.v1.RowR\x04rows\x12/\n" +
 	"\apartial\x18\x02 \x01(\v2\x15.kerf.scan.v1.PartialR\apartial\x12\x18\n" +
@@ -982,7 +1026,8 @@ const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"\bpatterns\x18\x04 \x03(\v2\x15.kerf.scan.v1.PatternR\bpatterns\x12)\n" +
 	"\x05stats\x18\x05 \x01(\v2\x13.kerf.scan.v1.StatsR\x05stats\x12(\n" +
 	"\x05tails\x18\x06 \x03(\v2\x12.kerf.scan.v1.TailR\x05tails\x12%\n" +
-	"\x0ecomplete_until\x18\a \x01(\x03R\rcompleteUntil\"\x90\x01\n" +
+	"\x0ecomplete_until\x18\a \x01(\x03R\rcompleteUntil\x12\x18\n" +
+	"\amissing\x18\x14 \x03(\tR\amissing\"\x90\x01\n" +
 	"\x03Row\x12)\n" +
 	"\x05place\x18\x01 \x01(\v2\x13.kerf.plan.v1.PlaceR\x05place\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\fR\x04line\x12\x16\n" +
@@ -1034,7 +1079,7 @@ func file_kerf_scan_v1_scan_proto_rawDescGZIP() []byte {
 	return file_kerf_scan_v1_scan_proto_rawDescData
 }
 
-var file_kerf_scan_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_kerf_scan_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_kerf_scan_v1_scan_proto_goTypes = []any{
 	(*ScanRequest)(nil),  // 0: kerf.scan.v1.ScanRequest
 	(*Section)(nil),      // 1: kerf.scan.v1.Section
@@ -1046,30 +1091,32 @@ var file_kerf_scan_v1_scan_proto_goTypes = []any{
 	(*Pattern)(nil),      // 7: kerf.scan.v1.Pattern
 	(*Stats)(nil),        // 8: kerf.scan.v1.Stats
 	(*StageStats)(nil),   // 9: kerf.scan.v1.StageStats
-	(*v1.Plan)(nil),      // 10: kerf.plan.v1.Plan
-	(*Partial)(nil),      // 11: kerf.scan.v1.Partial
-	(*v1.Place)(nil),     // 12: kerf.plan.v1.Place
+	nil,                  // 10: kerf.scan.v1.ScanRequest.WaitForEntry
+	(*v1.Plan)(nil),      // 11: kerf.plan.v1.Plan
+	(*Partial)(nil),      // 12: kerf.scan.v1.Partial
+	(*v1.Place)(nil),     // 13: kerf.plan.v1.Place
 }
 var file_kerf_scan_v1_scan_proto_depIdxs = []int32{
-	10, // 0: kerf.scan.v1.ScanRequest.plan:type_name -> kerf.plan.v1.Plan
+	11, // 0: kerf.scan.v1.ScanRequest.plan:type_name -> kerf.plan.v1.Plan
 	1,  // 1: kerf.scan.v1.ScanRequest.sections:type_name -> kerf.scan.v1.Section
 	3,  // 2: kerf.scan.v1.ScanRequest.tails:type_name -> kerf.scan.v1.TailRequest
-	2,  // 3: kerf.scan.v1.TailRequest.start:type_name -> kerf.scan.v1.Position
-	2,  // 4: kerf.scan.v1.TailRequest.wait_for:type_name -> kerf.scan.v1.Position
-	6,  // 5: kerf.scan.v1.ScanResponse.rows:type_name -> kerf.scan.v1.Row
-	11, // 6: kerf.scan.v1.ScanResponse.partial:type_name -> kerf.scan.v1.Partial
-	7,  // 7: kerf.scan.v1.ScanResponse.patterns:type_name -> kerf.scan.v1.Pattern
-	8,  // 8: kerf.scan.v1.ScanResponse.stats:type_name -> kerf.scan.v1.Stats
-	4,  // 9: kerf.scan.v1.ScanResponse.tails:type_name -> kerf.scan.v1.Tail
-	12, // 10: kerf.scan.v1.Row.place:type_name -> kerf.plan.v1.Place
-	9,  // 11: kerf.scan.v1.Stats.stages:type_name -> kerf.scan.v1.StageStats
-	0,  // 12: kerf.scan.v1.ScanService.Scan:input_type -> kerf.scan.v1.ScanRequest
-	5,  // 13: kerf.scan.v1.ScanService.Scan:output_type -> kerf.scan.v1.ScanResponse
-	13, // [13:14] is the sub-list for method output_type
-	12, // [12:13] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	10, // 3: kerf.scan.v1.ScanRequest.wait_for:type_name -> kerf.scan.v1.ScanRequest.WaitForEntry
+	2,  // 4: kerf.scan.v1.TailRequest.start:type_name -> kerf.scan.v1.Position
+	2,  // 5: kerf.scan.v1.TailRequest.wait_for:type_name -> kerf.scan.v1.Position
+	6,  // 6: kerf.scan.v1.ScanResponse.rows:type_name -> kerf.scan.v1.Row
+	12, // 7: kerf.scan.v1.ScanResponse.partial:type_name -> kerf.scan.v1.Partial
+	7,  // 8: kerf.scan.v1.ScanResponse.patterns:type_name -> kerf.scan.v1.Pattern
+	8,  // 9: kerf.scan.v1.ScanResponse.stats:type_name -> kerf.scan.v1.Stats
+	4,  // 10: kerf.scan.v1.ScanResponse.tails:type_name -> kerf.scan.v1.Tail
+	13, // 11: kerf.scan.v1.Row.place:type_name -> kerf.plan.v1.Place
+	9,  // 12: kerf.scan.v1.Stats.stages:type_name -> kerf.scan.v1.StageStats
+	0,  // 13: kerf.scan.v1.ScanService.Scan:input_type -> kerf.scan.v1.ScanRequest
+	5,  // 14: kerf.scan.v1.ScanService.Scan:output_type -> kerf.scan.v1.ScanResponse
+	14, // [14:15] is the sub-list for method output_type
+	13, // [13:14] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_kerf_scan_v1_scan_proto_init() }
@@ -1084,7 +1131,7 @@ func file_kerf_scan_v1_scan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kerf_scan_v1_scan_proto_rawDesc), len(file_kerf_scan_v1_scan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -40,6 +40,8 @@ type ScanRequest struct {
 	// For a federator: first wait for all that the journal has acknowledged, even
 	// where that is not the default.
 	Consistent bool `protobuf:"varint,8,opt,name=consistent,proto3" json:"consistent,omitempty"`
+	// For realtime and historicals: what to apply to the rows first, in order.
+	Edits []*v1.Edit `protobuf:"bytes,15,rep,name=edits,proto3" json:"edits,omitempty"`
 	// The datacenter that is asked, if it has a name. It goes in each row's place.
 	Datacenter string `protobuf:"bytes,20,opt,name=datacenter,proto3" json:"datacenter,omitempty"`
 	// For a federator: first wait for these offsets, by partition, as a push returned them.
@@ -134,6 +136,13 @@ func (x *ScanRequest) GetConsistent() bool {
 		return x.Consistent
 	}
 	return false
+}
+
+func (x *ScanRequest) GetEdits() []*v1.Edit {
+	if x != nil {
+		return x.Edits
+	}
+	return nil
 }
 
 func (x *ScanRequest) GetDatacenter() string {
@@ -968,7 +977,7 @@ var File_kerf_scan_v1_scan_proto protoreflect.FileDescriptor
 
 const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"\n" +
-	"\x17kerf/scan/v1/scan.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/plan.proto\x1a\x1akerf/scan/v1/partial.proto\"\xe4\x03\n" +
+	"\x17kerf/scan/v1/scan.proto\x12\fkerf.scan.v1\x1a\x17kerf/plan/v1/edit.proto\x1a\x17kerf/plan/v1/plan.proto\x1a\x1akerf/scan/v1/partial.proto\"\x8e\x04\n" +
 	"\vScanRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12&\n" +
 	"\x04plan\x18\x02 \x01(\v2\x12.kerf.plan.v1.PlanR\x04plan\x12\x19\n" +
@@ -979,7 +988,8 @@ const file_kerf_scan_v1_scan_proto_rawDesc = "" +
 	"\x05tails\x18\a \x03(\v2\x19.kerf.scan.v1.TailRequestR\x05tails\x12\x1e\n" +
 	"\n" +
 	"consistent\x18\b \x01(\bR\n" +
-	"consistent\x12\x1e\n" +
+	"consistent\x12(\n" +
+	"\x05edits\x18\x0f \x03(\v2\x12.kerf.plan.v1.EditR\x05edits\x12\x1e\n" +
 	"\n" +
 	"datacenter\x18\x14 \x01(\tR\n" +
 	"datacenter\x12A\n" +
@@ -1093,30 +1103,32 @@ var file_kerf_scan_v1_scan_proto_goTypes = []any{
 	(*StageStats)(nil),   // 9: kerf.scan.v1.StageStats
 	nil,                  // 10: kerf.scan.v1.ScanRequest.WaitForEntry
 	(*v1.Plan)(nil),      // 11: kerf.plan.v1.Plan
-	(*Partial)(nil),      // 12: kerf.scan.v1.Partial
-	(*v1.Place)(nil),     // 13: kerf.plan.v1.Place
+	(*v1.Edit)(nil),      // 12: kerf.plan.v1.Edit
+	(*Partial)(nil),      // 13: kerf.scan.v1.Partial
+	(*v1.Place)(nil),     // 14: kerf.plan.v1.Place
 }
 var file_kerf_scan_v1_scan_proto_depIdxs = []int32{
 	11, // 0: kerf.scan.v1.ScanRequest.plan:type_name -> kerf.plan.v1.Plan
 	1,  // 1: kerf.scan.v1.ScanRequest.sections:type_name -> kerf.scan.v1.Section
 	3,  // 2: kerf.scan.v1.ScanRequest.tails:type_name -> kerf.scan.v1.TailRequest
-	10, // 3: kerf.scan.v1.ScanRequest.wait_for:type_name -> kerf.scan.v1.ScanRequest.WaitForEntry
-	2,  // 4: kerf.scan.v1.TailRequest.start:type_name -> kerf.scan.v1.Position
-	2,  // 5: kerf.scan.v1.TailRequest.wait_for:type_name -> kerf.scan.v1.Position
-	6,  // 6: kerf.scan.v1.ScanResponse.rows:type_name -> kerf.scan.v1.Row
-	12, // 7: kerf.scan.v1.ScanResponse.partial:type_name -> kerf.scan.v1.Partial
-	7,  // 8: kerf.scan.v1.ScanResponse.patterns:type_name -> kerf.scan.v1.Pattern
-	8,  // 9: kerf.scan.v1.ScanResponse.stats:type_name -> kerf.scan.v1.Stats
-	4,  // 10: kerf.scan.v1.ScanResponse.tails:type_name -> kerf.scan.v1.Tail
-	13, // 11: kerf.scan.v1.Row.place:type_name -> kerf.plan.v1.Place
-	9,  // 12: kerf.scan.v1.Stats.stages:type_name -> kerf.scan.v1.StageStats
-	0,  // 13: kerf.scan.v1.ScanService.Scan:input_type -> kerf.scan.v1.ScanRequest
-	5,  // 14: kerf.scan.v1.ScanService.Scan:output_type -> kerf.scan.v1.ScanResponse
-	14, // [14:15] is the sub-list for method output_type
-	13, // [13:14] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	12, // 3: kerf.scan.v1.ScanRequest.edits:type_name -> kerf.plan.v1.Edit
+	10, // 4: kerf.scan.v1.ScanRequest.wait_for:type_name -> kerf.scan.v1.ScanRequest.WaitForEntry
+	2,  // 5: kerf.scan.v1.TailRequest.start:type_name -> kerf.scan.v1.Position
+	2,  // 6: kerf.scan.v1.TailRequest.wait_for:type_name -> kerf.scan.v1.Position
+	6,  // 7: kerf.scan.v1.ScanResponse.rows:type_name -> kerf.scan.v1.Row
+	13, // 8: kerf.scan.v1.ScanResponse.partial:type_name -> kerf.scan.v1.Partial
+	7,  // 9: kerf.scan.v1.ScanResponse.patterns:type_name -> kerf.scan.v1.Pattern
+	8,  // 10: kerf.scan.v1.ScanResponse.stats:type_name -> kerf.scan.v1.Stats
+	4,  // 11: kerf.scan.v1.ScanResponse.tails:type_name -> kerf.scan.v1.Tail
+	14, // 12: kerf.scan.v1.Row.place:type_name -> kerf.plan.v1.Place
+	9,  // 13: kerf.scan.v1.Stats.stages:type_name -> kerf.scan.v1.StageStats
+	0,  // 14: kerf.scan.v1.ScanService.Scan:input_type -> kerf.scan.v1.ScanRequest
+	5,  // 15: kerf.scan.v1.ScanService.Scan:output_type -> kerf.scan.v1.ScanResponse
+	15, // [15:16] is the sub-list for method output_type
+	14, // [14:15] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_kerf_scan_v1_scan_proto_init() }

@@ -145,9 +145,11 @@ func (x *Root) GetFormat() *Format {
 
 // Footer lists the sections of a stripe, by tenant and app.
 type Footer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Format        *Format                `protobuf:"bytes,1,opt,name=format,proto3" json:"format,omitempty"`
-	Sections      []*Section             `protobuf:"bytes,2,rep,name=sections,proto3" json:"sections,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Format   *Format                `protobuf:"bytes,1,opt,name=format,proto3" json:"format,omitempty"`
+	Sections []*Section             `protobuf:"bytes,2,rep,name=sections,proto3" json:"sections,omitempty"`
+	// Optional, and only for rebuilding a catalog. Stripes that rollup wrote have none.
+	Origin        *Origin `protobuf:"bytes,15,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -196,6 +198,82 @@ func (x *Footer) GetSections() []*Section {
 	return nil
 }
 
+func (x *Footer) GetOrigin() *Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+// Origin is the stretch of the journal whose rows a stripe holds: the offsets [start, end).
+type Origin struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Partition     uint32                 `protobuf:"varint,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	Topic         string                 `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	Start         int64                  `protobuf:"varint,3,opt,name=start,proto3" json:"start,omitempty"`
+	End           int64                  `protobuf:"varint,4,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Origin) Reset() {
+	*x = Origin{}
+	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Origin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Origin) ProtoMessage() {}
+
+func (x *Origin) ProtoReflect() protoreflect.Message {
+	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
+func (*Origin) Descriptor() ([]byte, []int) {
+	return file_kerf_stripe_v1_stripe_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Origin) GetPartition() uint32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *Origin) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Origin) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Origin) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
 // Section is the chunks of one app in one stripe.
 type Section struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -215,7 +293,7 @@ type Section struct {
 
 func (x *Section) Reset() {
 	*x = Section{}
-	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[3]
+	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -227,7 +305,7 @@ func (x *Section) String() string {
 func (*Section) ProtoMessage() {}
 
 func (x *Section) ProtoReflect() protoreflect.Message {
-	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[3]
+	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -240,7 +318,7 @@ func (x *Section) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Section.ProtoReflect.Descriptor instead.
 func (*Section) Descriptor() ([]byte, []int) {
-	return file_kerf_stripe_v1_stripe_proto_rawDescGZIP(), []int{3}
+	return file_kerf_stripe_v1_stripe_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Section) GetTenant() []byte {
@@ -320,7 +398,7 @@ type Index struct {
 
 func (x *Index) Reset() {
 	*x = Index{}
-	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[4]
+	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -332,7 +410,7 @@ func (x *Index) String() string {
 func (*Index) ProtoMessage() {}
 
 func (x *Index) ProtoReflect() protoreflect.Message {
-	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[4]
+	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -345,7 +423,7 @@ func (x *Index) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Index.ProtoReflect.Descriptor instead.
 func (*Index) Descriptor() ([]byte, []int) {
-	return file_kerf_stripe_v1_stripe_proto_rawDescGZIP(), []int{4}
+	return file_kerf_stripe_v1_stripe_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Index) GetFormat() *Format {
@@ -401,7 +479,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[5]
+	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -413,7 +491,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[5]
+	mi := &file_kerf_stripe_v1_stripe_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -426,7 +504,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_kerf_stripe_v1_stripe_proto_rawDescGZIP(), []int{5}
+	return file_kerf_stripe_v1_stripe_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Chunk) GetMinTime() int64 {
@@ -559,10 +637,16 @@ const file_kerf_stripe_v1_stripe_proto_rawDesc = "" +
 	"\ttokenizer\x18\x03 \x01(\tR\ttokenizer\x12\x17\n" +
 	"\aid_hash\x18\x04 \x01(\tR\x06idHash\"6\n" +
 	"\x04Root\x12.\n" +
-	"\x06format\x18\x01 \x01(\v2\x16.kerf.stripe.v1.FormatR\x06format\"m\n" +
+	"\x06format\x18\x01 \x01(\v2\x16.kerf.stripe.v1.FormatR\x06format\"\x9d\x01\n" +
 	"\x06Footer\x12.\n" +
 	"\x06format\x18\x01 \x01(\v2\x16.kerf.stripe.v1.FormatR\x06format\x123\n" +
-	"\bsections\x18\x02 \x03(\v2\x17.kerf.stripe.v1.SectionR\bsections\"\x85\x02\n" +
+	"\bsections\x18\x02 \x03(\v2\x17.kerf.stripe.v1.SectionR\bsections\x12.\n" +
+	"\x06origin\x18\x0f \x01(\v2\x16.kerf.stripe.v1.OriginR\x06origin\"d\n" +
+	"\x06Origin\x12\x1c\n" +
+	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x14\n" +
+	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\x03R\x05start\x12\x10\n" +
+	"\x03end\x18\x04 \x01(\x03R\x03end\"\x85\x02\n" +
 	"\aSection\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\fR\x06tenant\x12\x10\n" +
 	"\x03app\x18\x02 \x01(\fR\x03app\x12!\n" +
@@ -618,26 +702,28 @@ func file_kerf_stripe_v1_stripe_proto_rawDescGZIP() []byte {
 	return file_kerf_stripe_v1_stripe_proto_rawDescData
 }
 
-var file_kerf_stripe_v1_stripe_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_kerf_stripe_v1_stripe_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_kerf_stripe_v1_stripe_proto_goTypes = []any{
 	(*Format)(nil),  // 0: kerf.stripe.v1.Format
 	(*Root)(nil),    // 1: kerf.stripe.v1.Root
 	(*Footer)(nil),  // 2: kerf.stripe.v1.Footer
-	(*Section)(nil), // 3: kerf.stripe.v1.Section
-	(*Index)(nil),   // 4: kerf.stripe.v1.Index
-	(*Chunk)(nil),   // 5: kerf.stripe.v1.Chunk
+	(*Origin)(nil),  // 3: kerf.stripe.v1.Origin
+	(*Section)(nil), // 4: kerf.stripe.v1.Section
+	(*Index)(nil),   // 5: kerf.stripe.v1.Index
+	(*Chunk)(nil),   // 6: kerf.stripe.v1.Chunk
 }
 var file_kerf_stripe_v1_stripe_proto_depIdxs = []int32{
 	0, // 0: kerf.stripe.v1.Root.format:type_name -> kerf.stripe.v1.Format
 	0, // 1: kerf.stripe.v1.Footer.format:type_name -> kerf.stripe.v1.Format
-	3, // 2: kerf.stripe.v1.Footer.sections:type_name -> kerf.stripe.v1.Section
-	0, // 3: kerf.stripe.v1.Index.format:type_name -> kerf.stripe.v1.Format
-	5, // 4: kerf.stripe.v1.Index.chunks:type_name -> kerf.stripe.v1.Chunk
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	4, // 2: kerf.stripe.v1.Footer.sections:type_name -> kerf.stripe.v1.Section
+	3, // 3: kerf.stripe.v1.Footer.origin:type_name -> kerf.stripe.v1.Origin
+	0, // 4: kerf.stripe.v1.Index.format:type_name -> kerf.stripe.v1.Format
+	6, // 5: kerf.stripe.v1.Index.chunks:type_name -> kerf.stripe.v1.Chunk
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_kerf_stripe_v1_stripe_proto_init() }
@@ -651,7 +737,7 @@ func file_kerf_stripe_v1_stripe_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kerf_stripe_v1_stripe_proto_rawDesc), len(file_kerf_stripe_v1_stripe_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -120,21 +120,38 @@ func (v *Values) Containing(needle string, fold bool, dst []uint32) ([]uint32, e
 		return r.searcher.Append(dst, c.inline, 0), nil
 	}
 	for i := range c.parts {
-		p := &c.parts[i]
-		if p.grams.length > 0 {
-			filter, err := r.bytes(p.grams, false)
-			if err != nil {
-				return nil, err
-			}
-			if !r.searcher.MayMatch(filter) {
-				continue
-			}
+		possible, err := r.partMayMatch(&c.parts[i])
+		if possible {
+			err = v.seek(c.parts[i].first)
 		}
-		b, err := r.part(c, p)
 		if err != nil {
 			return nil, err
+		} else if possible {
+			dst = r.searcher.Append(dst, v.block, v.first)
 		}
-		dst = r.searcher.Append(dst, b, p.first)
 	}
 	return dst, nil
+}
+
+// MayContain is a cheap Containing, which decodes nothing and is sure only of a no.
+func (v *Values) MayContain(needle string, fold bool) (bool, error) {
+	r, c := v.reader, v.column
+	if r.searcher.Reset(needle, fold); c.inline != nil {
+		return len(r.searcher.Append(nil, c.inline, 0)) > 0, nil
+	}
+	for i := range c.parts {
+		if possible, err := r.partMayMatch(&c.parts[i]); possible || err != nil {
+			return possible, err
+		}
+	}
+	return false, nil
+}
+
+// partMayMatch asks a part's gram filter about the searcher's needle.
+func (r *Reader) partMayMatch(p *part) (bool, error) {
+	if p.grams.length == 0 {
+		return true, nil
+	}
+	filter, err := r.bytes(p.grams, false)
+	return err == nil && r.searcher.MayMatch(filter), err
 }

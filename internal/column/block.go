@@ -169,6 +169,8 @@ func (s *Searcher) Possible(set *ByteSet, maxLen int) bool {
 func (s *Searcher) Append(dst []uint32, b *Block, first int) []uint32 {
 	switch {
 	case s.needle == "":
+	case b.format.Kind.IsInteger():
+		return s.AppendInts(dst, &b.format, b.Ints(), first)
 	case b.format.Kind == Text && !s.fold:
 		return s.appendText(dst, b.data, b.ends, first)
 	case b.format.Kind == Text && !hasFoldingRunes(b.data):

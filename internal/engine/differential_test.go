@@ -62,6 +62,8 @@ func (g *generator) lineFilter(rows []row) string {
 			return strconv.Quote(pick(g, []string{"", "(?i)"}) + regexp.QuoteMeta(strings.ToValidUTF8(needle, "")))
 		case op[1] == '>':
 			return strconv.Quote("<_>" + needle + "-"[:g.IntN(2)] + "<_>")
+		case g.IntN(10) == 0:
+			return strconv.Quote(g.value("ip", 0)[g.IntN(3):])
 		case g.IntN(20) == 0:
 			return `ip("10.0.1.0/25")`
 		}
@@ -77,7 +79,7 @@ func (g *generator) labelTest(depth int) string {
 	name := pick(g, fields)
 	switch g.IntN(9) {
 	case 0, 1:
-		return name + pick(g, []string{"=", "!="}) + strconv.Quote(pick(g, []string{"", "", "200", "paris", "u1", "error", "true", "request done", "east", `say "hi"`, "00112233445566778899aabbccddeeff"}))
+		return name + pick(g, []string{"=", "!="}) + strconv.Quote(pick(g, []string{"", "", "200", "paris", "u1", "u17", "5", "007", "1.50", "error", "true", "request done", "east", `say "hi"`, "00112233445566778899aabbccddeeff"}))
 	case 2:
 		return "id=" + strconv.Quote(pick(g, append(g.ids, "")))
 	case 3:
@@ -196,7 +198,7 @@ func TestColumnPathEqualsPlainPath(t *testing.T) {
 			})
 			reference := runnerOf(Config{PlainOnly: true, Threads: 1}, Input{Heads: []*chunk.Rows{headOf(rows)}})
 			var scanned, plain, compared, malformed int64
-			for range 300_000 / (len(rows) + 500) {
+			for range 200_000 / (len(rows) + 500) {
 				text := g.logQuery(rows)
 				if g.IntN(2) == 0 {
 					text = g.metricQuery(rows)

@@ -12,9 +12,13 @@ import (
 const jsonSpace = " \t\r\n"
 
 var (
-	notOpening = avoiding("{[" + jsonSpace)
-	inToken    = avoiding(`,"[]{}` + jsonSpace)
-	inArray    = avoiding(`"[]{}`).orFlagged(chunk.Balanced)
+	bracketless = avoiding("{[")
+	// A value that is notOpening shows by its first visible byte that the line is not JSON.
+	notOpening = newProperty(func(s Slot) bool { return s.Typed }, func(value string) bool { return !isBlank(value) && !opens(value) })
+	// One that isQuiet leaves that to the text after it.
+	isQuiet = newProperty(bracketless.holds, func(value string) bool { return !opens(value) })
+	inToken = avoiding(`,"[]{}` + jsonSpace)
+	inArray = avoiding(`"[]{}`).orFlagged(chunk.Balanced)
 
 	startsNumber = newProperty(isNumeric, func(value string) bool { return value != "" && (value[0] == '-' || value[0]-'0' < 10) })
 	isToken      = newProperty(isNumeric, func(value string) bool {
@@ -22,6 +26,13 @@ var (
 	})
 	notNull = newProperty(func(s Slot) bool { return !s.mayHold("null") }, func(value string) bool { return value != "null" })
 )
+
+func isBlank(text string) bool { return strings.TrimLeft(text, jsonSpace) == "" }
+
+func opens(text string) bool {
+	text = strings.TrimLeft(text, jsonSpace)
+	return text != "" && !bracketless.has(text[:1])
+}
 
 func isNumeric(s Slot) bool { return s.Numeric }
 
@@ -60,8 +71,12 @@ func (g *jsonGuard) guard(r *run) {
 	}
 	switch start := strings.TrimLeft(r.line.Text[0], jsonSpace); {
 	case start == "":
-		r.require(r.line.Refs[0], notOpening)
-		r.require(r.line.Refs[0], nonEmpty)
+		if next := r.line.Text[1]; opens(next) || isBlank(next) && len(r.line.Refs) > 1 {
+			r.require(r.line.Refs[0], notOpening)
+		} else {
+			r.require(r.line.Refs[0], isQuiet)
+			r.requireLine()
+		}
 		return
 	case start[0] == '[' && len(g.paths) > 0:
 		r.split(r.line.Refs)

@@ -6,6 +6,7 @@ import (
 
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	"github.com/kerflog/kerf/internal/automaton"
+	"github.com/kerflog/kerf/internal/column"
 	"github.com/kerflog/kerf/internal/stage"
 )
 
@@ -15,8 +16,14 @@ type lineTest struct {
 	analyzer *analyzer  // nil for ip()
 	// For a plain text: the predicate that a single value holds it.
 	literal *Predicate
-	// words holds, for each word that a match may need, the predicate that a value holds it.
-	words [][]*Predicate
+	words   [][]*wordTest // as requiredWords gives them
+}
+
+// A wordTest looks for a word that a match may need. Its predicate has no
+// Check: a value that cannot be searched quickly is left to the real test.
+type wordTest struct {
+	Predicate
+	searcher column.Searcher
 }
 
 func lineFilterRule(f *planv1.LineFilter) (rule, error) {
@@ -58,11 +65,12 @@ func newLineTest(t *planv1.LineTest) (*lineTest, error) {
 	if needle := string(t.GetContains()); needle != "" {
 		test.literal = &Predicate{Check: test.whole.Check, Needle: needle, Exact: true}
 	}
-	for _, words := range RequiredWords(matcher) {
-		var all []*Predicate
+	for _, words := range requiredWords(matcher) {
+		var all []*wordTest
 		for _, word := range words {
-			// A value that cannot be searched quickly is left to the real test.
-			all = append(all, &Predicate{Needle: word.Text, Fold: word.Fold, Exact: true})
+			w := &wordTest{Predicate: Predicate{Needle: word.Text, Fold: word.Fold, Exact: true}}
+			w.searcher.Reset(word.Text, word.Fold)
+			all = append(all, w)
 		}
 		test.words = append(test.words, all)
 	}
@@ -83,8 +91,8 @@ func matcherOf(t *planv1.LineTest) (*automaton.Matcher, error) {
 // wordsPerAlternative is how many of the words that a match needs are looked for. The longest say the most.
 const wordsPerAlternative = 2
 
-// RequiredWords returns alternatives, of one of which a matching line holds every word, or nil.
-func RequiredWords(m *automaton.Matcher) [][]automaton.Word {
+// requiredWords is FilterWords for one test.
+func requiredWords(m *automaton.Matcher) [][]automaton.Word {
 	var alternatives [][]automaton.Word
 	for _, words := range m.Words() {
 		words = slices.SortedStableFunc(slices.Values(words), func(a, b automaton.Word) int { return len(b.Text) - len(a.Text) })
@@ -93,7 +101,7 @@ func RequiredWords(m *automaton.Matcher) [][]automaton.Word {
 	return alternatives
 }
 
-// FilterWords is RequiredWords for a whole line filter.
+// FilterWords returns alternatives, of one of which each line that passes a filter holds every word, or nil.
 func FilterWords(f *planv1.LineFilter) [][]automaton.Word {
 	var alternatives [][]automaton.Word
 	for _, t := range f.GetTests() {
@@ -101,7 +109,7 @@ func FilterWords(f *planv1.LineFilter) [][]automaton.Word {
 		if m == nil || f.GetNegated() || m.Words() == nil {
 			return nil
 		}
-		alternatives = append(alternatives, RequiredWords(m)...)
+		alternatives = append(alternatives, requiredWords(m)...)
 	}
 	return alternatives
 }
@@ -157,47 +165,22 @@ func (t *lineTest) narrowing(r *run) *Cond {
 	for _, words := range t.words {
 		all := yes
 		for _, word := range words {
-			all = both(all, holdsWord(r, word))
+			all = both(all, word.cond(r))
 		}
 		c = either(c, all)
 	}
 	return c
 }
 
-func holdsWord(r *run, p *Predicate) *Cond {
-	word := automaton.Word{Text: p.Needle, Fold: p.Fold}
-	if slices.ContainsFunc(r.line.Text, func(text string) bool { return HoldsWord(text, word) }) {
+func (w *wordTest) cond(r *run) *Cond {
+	if slices.ContainsFunc(r.line.Text, w.searcher.Holds) {
 		return yes
 	}
 	c := no
 	for _, ref := range r.line.Refs {
-		if r.slot(ref).MayHoldWord(word) {
-			c = either(c, &Cond{Value: exprOf(ref), Predicate: p})
+		if s := r.slot(ref); w.searcher.Possible(&s.Bytes, s.MaxLen) {
+			c = either(c, &Cond{Value: exprOf(ref), Predicate: &w.Predicate})
 		}
 	}
 	return c
-}
-
-// Only these two characters outside ASCII fold to a letter inside it.
-var foldsToASCII = strings.NewReplacer("\u212a", "k", "\u017f", "s")
-
-// HoldsWord reports whether text holds a word.
-func HoldsWord(text string, w automaton.Word) bool {
-	if w.Fold {
-		text = foldsToASCII.Replace(strings.ToLower(text))
-	}
-	return strings.Contains(text, w.Text)
-}
-
-// MayHoldWord reports whether a value within the bounds could hold a word.
-func (s Slot) MayHoldWord(w automaton.Word) bool {
-	if !w.Fold || len(w.Text) > s.MaxLen {
-		return s.mayHold(w.Text)
-	}
-	for _, b := range []byte(w.Text) {
-		if !s.Bytes.Has(b) && (b < 'a' || !s.Bytes.Has(b-'a'+'A')) && (s.isASCII() || b != 'k' && b != 's') {
-			return false
-		}
-	}
-	return true
 }

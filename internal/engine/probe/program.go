@@ -89,8 +89,8 @@ const (
 // A Predicate judges a text. Its identity may be used to remember its verdicts.
 type Predicate struct {
 	Check func(value string) stage.Verdict
-	// If Needle is set, a value that does not hold it gets Without, and if Exact
-	// is set too, one that does gets a yes.
+	// If Needle is set, a value that does not hold it gets Without. If Exact is set
+	// too, one that does gets a yes; if not, any but the needle itself gets Without.
 	Needle      string
 	Fold, Exact bool
 	Without     stage.Verdict

@@ -14,8 +14,8 @@ type Slot struct {
 	Bytes          chunk.ByteSet
 	MinLen, MaxLen int
 	Flags          chunk.Flags
-	// Numeric is set if every value starts with a digit or a minus.
-	Numeric bool
+	// Typed is set if every value is a number, id, address or time, and Numeric if it starts with a digit or a minus.
+	Typed, Numeric bool
 }
 
 // anyLabel bounds the value of a stream's label.
@@ -23,7 +23,7 @@ var anyLabel = Slot{Bytes: chunk.ByteSet{math.MaxUint64, math.MaxUint64, math.Ma
 
 // SlotOf returns the bounds of a column's values.
 func SlotOf(c *chunk.Column) Slot {
-	return Slot{Bytes: c.Bytes, MinLen: c.MinLen, MaxLen: c.MaxLen, Flags: c.Flags, Numeric: c.Kind == chunk.Number && c.Prefix == ""}
+	return Slot{Bytes: c.Bytes, MinLen: c.MinLen, MaxLen: c.MaxLen, Flags: c.Flags, Typed: c.Kind != chunk.Text, Numeric: c.Kind == chunk.Number && c.Prefix == ""}
 }
 
 // Widen makes s bound the values of other too, and reports whether it had to change.
@@ -33,7 +33,7 @@ func (s *Slot) Widen(other Slot) bool {
 		s.Bytes[i] |= other.Bytes[i]
 	}
 	s.MinLen, s.MaxLen = min(s.MinLen, other.MinLen), max(s.MaxLen, other.MaxLen)
-	s.Flags, s.Numeric = s.Flags&other.Flags, s.Numeric && other.Numeric
+	s.Flags, s.Typed, s.Numeric = s.Flags&other.Flags, s.Typed && other.Typed, s.Numeric && other.Numeric
 	return *s != before
 }
 

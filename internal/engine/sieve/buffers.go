@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/column"
 	"github.com/kerflog/kerf/internal/labels"
 	"github.com/kerflog/kerf/internal/stage"
 )
@@ -25,6 +26,7 @@ type Buffers struct {
 	spare        []*grouping
 
 	// Valid until the next use.
+	searcher         column.Searcher
 	speller          speller
 	ints, decoded    []int64
 	ids, touched     []uint32

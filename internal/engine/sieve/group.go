@@ -152,15 +152,15 @@ func (s *Sieve) numberStreams(g *grouping, refs []probe.Ref) {
 }
 
 // keyRange returns the lowest and highest key of a column in the whole chunk.
-func (s *Sieve) keyRange(column int) (low, high int64) {
-	if col := &s.chunk.Columns[column]; col.Dict {
+func (s *Sieve) keyRange(index int) (low, high int64) {
+	if col := &s.chunk.Columns[index]; col.Dict {
 		return 0, int64(col.Count) - 1
 	}
 	low, high = math.MaxInt64, math.MinInt64
 	for i := range s.chunk.Pages {
 		page := &s.chunk.Pages[i]
 		for slot, c := range s.chunk.Forms[page.Form].Slots {
-			if c == column {
+			if c == index {
 				low, high = min(low, page.Slots[slot].Min), max(high, page.Slots[slot].Max)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kerflog/kerf/internal/alias"
 	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/column"
 	"github.com/kerflog/kerf/internal/engine/probe"
 	"github.com/kerflog/kerf/internal/stage"
 )
@@ -23,15 +24,15 @@ type findKey struct {
 	fold   bool
 }
 
-func (s *Sieve) find(column int, needle string, fold bool) (*find, error) {
-	key := findKey{column, needle, fold}
+func (s *Sieve) find(index int, needle string, fold bool) (*find, error) {
+	key := findKey{index, needle, fold}
 	if f := s.finds[key]; f != nil {
 		return f, nil
 	}
 	if s.columns != nil {
-		s.columns[s.chunk.Columns[column].Name] = true
+		s.columns[s.chunk.Columns[index].Name] = true
 	}
-	values, err := s.reader.Values(column)
+	values, err := s.reader.Values(index)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +51,18 @@ var nothingFound = &find{}
 func (s *Sieve) search(ref probe.Ref, p *probe.Predicate, rows []uint16) (_ verdicts, searched bool, _ error) {
 	col := s.columnOf(ref)
 	// A word is only a hint, and not worth a pass over numbers or ids.
-	if col == nil || !col.Dict || p.Check == nil && col.Kind != chunk.Text {
+	if col == nil || p.Check == nil && col.Kind != chunk.Text {
 		return verdicts{}, false, nil
+	}
+	if col.Kind.IsInteger() && !p.Exact {
+		v, err := s.equal(ref, p, rows)
+		return v, true, err
+	}
+	if run, _ := s.runOf(ref); !col.Dict && isSmall(run) {
+		return verdicts{}, false, nil
+	} else if !col.Dict {
+		v, err := s.searchInts(ref, p, rows)
+		return v, true, err
 	}
 	f, err := s.find(s.form.Slots[ref], p.Needle, p.Fold)
 	if err != nil {
@@ -68,6 +79,50 @@ func (s *Sieve) search(ref probe.Ref, p *probe.Predicate, rows []uint16) (_ verd
 	}
 	v, err := s.lookUp(ref, f.table[run.Min:run.Max+1], rows)
 	return v, true, err
+}
+
+// equal judges integers by a predicate that sets just its needle apart.
+func (s *Sieve) equal(ref probe.Ref, p *probe.Predicate, rows []uint16) (verdicts, error) {
+	printer, err := s.printerOf(ref)
+	if err != nil {
+		return verdicts{}, err
+	}
+	key, ok := (&column.Parser{Format: &printer.column.Format}).Parse(p.Needle)
+	if ok && printer.values != nil {
+		key = int64(slices.Index(printer.values.Ints(), key))
+	}
+	if run, _ := s.runOf(ref); !ok || key < run.Min || key > run.Max {
+		return verdicts{all: p.Without}, nil
+	}
+	keys, err := s.keysOf(ref, rows)
+	if err != nil || !slices.Contains(keys, key) {
+		return verdicts{all: p.Without}, err
+	}
+	each, with := s.lists.verdicts.take(len(rows)), p.Check(p.Needle)
+	for i := range keys {
+		if each[i] = p.Without; keys[i] == key {
+			each[i] = with
+		}
+	}
+	return verdicts{each: each}, nil
+}
+
+// searchInts judges integers that have no dictionary by whether they hold a needle.
+func (s *Sieve) searchInts(ref probe.Ref, p *probe.Predicate, rows []uint16) (verdicts, error) {
+	keys, err := s.keysOf(ref, rows)
+	if err != nil {
+		return verdicts{}, err
+	}
+	s.searcher.Reset(p.Needle, p.Fold)
+	if s.touched = s.searcher.AppendInts(s.touched[:0], &s.columnOf(ref).Format, keys, 0); len(s.touched) == 0 {
+		return verdicts{all: stage.No}, nil
+	}
+	each := s.lists.verdicts.take(len(rows))
+	clear(each)
+	for _, i := range s.touched {
+		each[i] = stage.Yes
+	}
+	return verdicts{each: each}, nil
 }
 
 func (s *Sieve) fillTable(f *find, ref probe.Ref, p *probe.Predicate) error {

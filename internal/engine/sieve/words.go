@@ -6,6 +6,7 @@ import (
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	"github.com/kerflog/kerf/internal/automaton"
 	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/column"
 	"github.com/kerflog/kerf/internal/engine/probe"
 )
 
@@ -28,6 +29,7 @@ type wordFilter struct {
 // A word has what has been found out about it in the current chunk.
 type word struct {
 	automaton.Word
+	searcher  column.Searcher
 	inText    knowledge
 	inColumns []knowledge
 }
@@ -58,6 +60,7 @@ func newWordIndex(stages []*planv1.Stage) wordIndex {
 			var all []*word
 			for _, w := range words {
 				all = append(all, &word{Word: w})
+				all[len(all)-1].searcher.Reset(w.Text, w.Fold)
 			}
 			f.alternatives = append(f.alternatives, all)
 		}
@@ -115,21 +118,23 @@ alternatives:
 
 func (s *Sieve) mayHold(form *chunk.Form, w *word) (bool, error) {
 	if w.inText == unknown {
-		w.inText = known(probe.HoldsWord(s.chunk.Text, w.Word))
+		w.inText = known(w.searcher.Holds(s.chunk.Text))
 	}
-	if w.inText == present && slices.ContainsFunc(form.Text, func(text string) bool { return probe.HoldsWord(text, w.Word) }) {
+	if w.inText == present && slices.ContainsFunc(form.Text, w.searcher.Holds) {
 		return true, nil
 	}
 	for _, i := range form.Slots[:len(form.Text)-1] {
 		if w.inColumns[i] == unknown {
 			col := &s.chunk.Columns[i]
-			held := probe.SlotOf(col).MayHoldWord(w.Word)
+			held := w.searcher.Possible(&col.Bytes, col.MaxLen)
 			if held && col.Kind == chunk.Text {
-				f, err := s.find(i, w.Text, w.Fold)
+				values, err := s.reader.Values(i)
+				if err == nil {
+					held, err = values.MayContain(w.Text, w.Fold)
+				}
 				if err != nil {
 					return false, err
 				}
-				held = len(f.codes) > 0
 			}
 			w.inColumns[i] = known(held)
 		}

@@ -165,8 +165,8 @@ func (k *walk) build(ctx context.Context, w *worker, m *match, out []*scanv1.Row
 // copyText gives a message the finisher's line and labels. It returns how much memory it had to add.
 func (w *worker) copyText(out *scanv1.Row, stream labels.Set, withLabels bool) (grown int) {
 	r := &w.finisher.Row
-	buf := append(w.buffer[:0], r.Line...)
-	lineEnd := len(buf)
+	w.buffer = append(w.buffer[:0], r.Line...)
+	buf, lineEnd := w.buffer, len(r.Line)
 	metadataEnd, parsedEnd, sameStream := lineEnd, lineEnd, false
 	if withLabels {
 		buf = r.AppendGroup(buf, stage.Metadata)

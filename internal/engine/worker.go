@@ -43,7 +43,7 @@ type scratch struct {
 	buffers   sieve.Buffers
 	shown     []labels.Set // by stream code
 	selected  []bool
-	rows      []uint16
+	picked    []uint16
 	kept      []uint16
 	codes     []int64
 	times     []int64
@@ -110,11 +110,11 @@ func (w *worker) prepare(ctx context.Context, p *piece) error {
 			return err
 		}
 	}
-	w.scratch.shown, w.scratch.selected = w.scratch.shown[:0], w.scratch.selected[:0]
+	w.shown, w.selected = w.shown[:0], w.selected[:0]
 	for _, i := range p.info().Streams {
-		w.scratch.shown, w.scratch.selected = append(w.scratch.shown, p.shown[i]), append(w.scratch.selected, p.selected[i])
+		w.shown, w.selected = append(w.shown, p.shown[i]), append(w.selected, p.selected[i])
 	}
-	w.sieve.Enter(w.header, w.scratch.shown, w.scratch.selected)
+	w.sieve.Enter(w.header, w.shown, w.selected)
 	return nil
 }
 
@@ -172,13 +172,13 @@ func (w *worker) candidates(page *chunk.Page, lo, hi int) (rows []uint16, err er
 	if w.arrivals, err = w.reader.Arrivals(page, w.arrivals[:0]); err != nil {
 		return nil, err
 	}
-	w.scratch.rows = slices.DeleteFunc(append(w.scratch.rows[:0], rows...), func(row uint16) bool { return !w.arrived(w.arrivals[row]) })
-	return w.scratch.rows, nil
+	w.picked = slices.DeleteFunc(append(w.picked[:0], rows...), func(row uint16) bool { return !w.arrived(w.arrivals[row]) })
+	return w.picked, nil
 }
 
 // headCandidates returns the rows of a stretch of a head, counted from its start, that the plan selects.
 func (w *worker) headCandidates(p *piece) []uint16 {
-	rows, anyArrival := w.scratch.rows[:0], len(w.plan.GetArrivals()) == 0
+	rows, anyArrival := w.picked[:0], len(w.plan.GetArrivals()) == 0
 	for i := p.lo; i < p.hi; i++ {
 		if t := p.head.Time(i); t >= w.first && t <= w.last && p.selected[p.head.Stream(i)] && (anyArrival || w.arrived(p.head.Arrival(i))) {
 			rows = append(rows, uint16(i-p.lo))
@@ -187,7 +187,7 @@ func (w *worker) headCandidates(p *piece) []uint16 {
 	}
 	w.tally.Rows += int64(len(rows))
 	w.tally.HeadRows += int64(len(rows))
-	w.scratch.rows = rows
+	w.picked = rows
 	return rows
 }
 

@@ -2,6 +2,7 @@ package sieve
 
 import (
 	"math"
+	"slices"
 
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	"github.com/kerflog/kerf/internal/chunk"
@@ -49,7 +50,7 @@ func (s *Sieve) compare(ref probe.Ref, test *planv1.NumberTest, rows []uint16) (
 		}
 	}
 	low, high := zoneOf(run.Min), zoneOf(run.Max)
-	if zones[low] == zones[high] && zones[low] == zones[(low+high)/2] {
+	if slices.Min(zones[low:high+1]) == slices.Max(zones[low:high+1]) {
 		return verdicts{all: zones[low]}, nil
 	}
 	if isSmall(run) {

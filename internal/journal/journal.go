@@ -9,8 +9,21 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"time"
 )
+
+// ErrLost ends a Reader when the journal no longer has what came before: the
+// topic was created anew, or cut short. What was read cannot be read again.
+var ErrLost = errors.New("the journal has lost records")
+
+// A Layout is the partitions over which producers spread the entries dated from
+// its start to that of the next layout. Going by an entry's time, not the clock,
+// sends a retry where its first attempt went.
+type Layout struct {
+	Start      int64 // nanoseconds since the Unix epoch
+	Partitions []uint32
+}
 
 // A Record is a value on its way to a partition.
 type Record struct {

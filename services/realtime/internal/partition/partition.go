@@ -164,10 +164,13 @@ func (p *Partition) Run(ctx context.Context) error {
 		return commitErr
 	})
 	err := g.Wait()
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		if err = commitErr; err == nil {
 			err = p.commitRest(ctx, lingering)
 		}
+	case errors.Is(err, journal.ErrLost): // memory has the last copy of these rows
+		err = errors.Join(err, p.commitRest(ctx, lingering))
 	}
 	return errors.Join(err, p.stop())
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/kerflog/kerf/internal/alias"
+	"github.com/kerflog/kerf/internal/column"
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/labels"
 )
@@ -20,7 +21,7 @@ const (
 	shelfRows  = 1 << shelfShift
 
 	rowBytes       = 48 // the size of a row
-	streamOverhead = 64 // a stream's place in the list and the map
+	streamOverhead = 64 // a stream's place in the dictionary
 )
 
 // A row holds no pointer, so the garbage collector never scans a head.
@@ -50,8 +51,7 @@ func newSlab(size int) []byte {
 // It has one writer, and Snapshot needs the same lock as Append.
 type Buffer struct {
 	rows     Rows
-	codes    map[labels.Set]uint32
-	last     uint32 // the stream of the previous row, which is most often the next one's too
+	streams  column.Dictionary // which, like the rows, the collector need not scan
 	slabUsed int
 	bytes    int
 }
@@ -61,10 +61,13 @@ func (b *Buffer) Append(stream labels.Set, e entry.Entry, a entry.Arrival) {
 	r := &b.rows
 	if r.n == 0 {
 		r.minTime, r.maxTime = e.Time, e.Time
+		b.streams.Reset()
 	}
 	r.minTime, r.maxTime = min(r.minTime, e.Time), max(r.maxTime, e.Time)
-	if r.n == 0 || r.streams[b.last] != stream {
-		b.last = b.intern(stream)
+	code, added := b.streams.Add(string(stream))
+	if added {
+		r.streamText, r.streamEnds = b.streams.Text, b.streams.Ends
+		b.bytes += len(stream) + streamOverhead
 	}
 
 	size := len(e.Line) + len(e.Metadata)
@@ -83,7 +86,7 @@ func (b *Buffer) Append(stream labels.Set, e entry.Entry, a entry.Arrival) {
 	}
 	shelf := &r.shelves[r.n>>shelfShift]
 	*shelf = append(*shelf, row{
-		time: e.Time, arrival: a, stream: b.last,
+		time: e.Time, arrival: a, stream: uint32(code),
 		slab: uint32(len(r.slabs) - 1), start: uint32(b.slabUsed),
 		lineLen: uint32(len(e.Line)), metaLen: uint32(len(e.Metadata)),
 	})
@@ -91,20 +94,6 @@ func (b *Buffer) Append(stream labels.Set, e entry.Entry, a entry.Arrival) {
 	r.textBytes += size
 	b.slabUsed += size
 	b.bytes += size + rowBytes
-}
-
-func (b *Buffer) intern(stream labels.Set) uint32 {
-	code, ok := b.codes[stream]
-	if !ok {
-		if b.codes == nil {
-			b.codes = map[labels.Set]uint32{}
-		}
-		code, stream = uint32(len(b.rows.streams)), stream.Clone()
-		b.codes[stream] = code
-		b.rows.streams = append(b.rows.streams, stream)
-		b.bytes += len(stream) + streamOverhead
-	}
-	return code
 }
 
 // Len returns the number of rows.
@@ -120,7 +109,6 @@ func (b *Buffer) Times() (minTime, maxTime int64) { return b.rows.minTime, b.row
 func (b *Buffer) Snapshot() *Rows {
 	rows := b.rows
 	rows.shelves = slices.Clone(rows.shelves) // Append rewrites the last shelf's header
-	rows.streams = slices.Clip(rows.streams)
 	return &rows
 }
 
@@ -144,7 +132,8 @@ func (b *Buffer) Recycle() {
 type Rows struct {
 	shelves          [][]row
 	slabs            [][]byte
-	streams          []labels.Set
+	streamText       []byte
+	streamEnds       []uint32
 	n, textBytes     int
 	minTime, maxTime int64
 }
@@ -157,8 +146,14 @@ func (r *Rows) text(at *row) []byte { return r.slabs[at.slab][at.start:][:at.lin
 // Len returns the number of rows.
 func (r *Rows) Len() int { return r.n }
 
-// Streams returns the rows' streams in order of first appearance.
-func (r *Rows) Streams() []labels.Set { return r.streams }
+// Streams returns a new list of the rows' streams, in order of first appearance.
+func (r *Rows) Streams() []labels.Set {
+	streams, start := make([]labels.Set, len(r.streamEnds)), uint32(0)
+	for i, end := range r.streamEnds {
+		streams[i], start = labels.View(r.streamText[start:end]), end
+	}
+	return streams
+}
 
 // MinTime returns the earliest time, or 0 if there are no rows.
 func (r *Rows) MinTime() int64 { return r.minTime }

@@ -75,7 +75,7 @@ type pageDraft struct {
 // under 2 GiB. They may be in any order and hold any bytes.
 func (e *Encoder) Encode(rows *Rows) *Encoded {
 	out := &Encoded{
-		Streams: e.sorter.sortStreams(rows.streams),
+		Streams: e.sorter.sortStreams(rows.Streams()),
 		MinTime: rows.minTime, MaxTime: rows.maxTime, Rows: int64(rows.n),
 	}
 	e.load(rows, out)

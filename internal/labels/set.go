@@ -194,6 +194,15 @@ func (s Set) String() string {
 
 // Compare orders sets label by label, by name and then value.
 func Compare(a, b Set) int {
+	// Sets that are compared mostly share their first labels, which need only be stepped over.
+	same := 0
+	for same+8 <= min(len(a), len(b)) && a[same:same+8] == b[same:same+8] {
+		same += 8
+	}
+	for _, _, rest, ok := a.Cut(); ok && len(a)-len(rest) <= same; _, _, rest, ok = a.Cut() {
+		n := len(a) - len(rest)
+		a, b, same = rest, b[n:], same-n
+	}
 	for a != b {
 		aName, aValue, aRest, aOK := a.Cut()
 		bName, bValue, bRest, bOK := b.Cut()

@@ -7,7 +7,7 @@ import (
 
 // Config tunes realtime.
 type Config struct {
-	HeadMemoryMiB  int64         `name:"head-memory-mib" default:"128" help:"Memory for rows that are not yet sealed into chunks. Near it the largest heads are sealed; at it, ingest waits."`
+	HeadMemoryMiB  int64         `name:"head-memory-mib" default:"384" help:"The most memory for rows that are not yet sealed into chunks. A third is used, and more only for hundreds of apps. Near the limit the largest heads are sealed; at it, ingest waits."`
 	ChunkRows      int           `name:"chunk-rows" default:"65536" help:"Rows at which an app's head is sealed into a chunk."`
 	IdleSeal       time.Duration `name:"idle-seal" default:"2s" help:"How long a sizeable head may go without a row before it is sealed."`
 	StripeBytes    int64         `name:"stripe-bytes" default:"134217728" help:"Size at which a partition commits its stripe."`

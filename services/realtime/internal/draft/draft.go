@@ -45,6 +45,7 @@ type Draft struct {
 	tenants   map[string]map[string]*app
 	open      map[*lane]struct{} // the lanes that have a head
 	openBytes int64
+	apps      int
 	writer    *stripe.Writer
 	err       error // the first failure, or the discarding
 	scratch   appendScratch

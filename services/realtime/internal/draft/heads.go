@@ -127,6 +127,7 @@ func (d *Draft) app(tenant, name string) *app {
 		d.tenants[a.tenant] = map[string]*app{}
 	}
 	d.tenants[a.tenant][a.name] = a
+	d.apps++
 	return a
 }
 
@@ -161,6 +162,13 @@ func (d *Draft) settle() {
 		}
 	}
 	d.scratch.touched = d.scratch.touched[:0]
+}
+
+// Apps returns how many apps have rows in the draft.
+func (d *Draft) Apps() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.apps
 }
 
 // OpenBytes returns the memory of the heads that are not being sealed.

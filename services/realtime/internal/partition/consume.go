@@ -15,6 +15,9 @@ import (
 // chunk. Smaller ones scan quickly as they are, and would compress badly.
 const idleSealRows = 4096
 
+// bytesPerApp is how much each app adds to the memory that heads may use.
+const bytesPerApp = 64 << 10
+
 // consume reads the journal into the open stretch.
 func (p *Partition) consume(ctx context.Context) error {
 	var decoder batch.Decoder
@@ -75,8 +78,10 @@ func (p *Partition) advance(to journal.Position) {
 // budget it seals the largest; the rest of the budget lets it read on meanwhile.
 // It waits while sealing or committing is behind, and the journal then pushes back.
 func (p *Partition) makeRoom(ctx context.Context) error {
-	budget := p.HeadBytes()
+	most := p.HeadBytes()
 	return p.await(ctx, func() bool {
+		// A few busy apps fill their chunks in little memory. Thousands need more, or their chunks are tiny.
+		budget := min(most, most/3+int64(p.open.Apps())*bytesPerApp)
 		if p.open.OpenBytes() > budget*3/4 {
 			p.open.SealLargest(budget * 5 / 8)
 		}

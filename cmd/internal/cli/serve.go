@@ -27,7 +27,6 @@ func (c *serveCmd) Run(ctx context.Context, console *Console) error {
 	slog.SetDefault(logger)
 	cfg := c.Node.Sized()
 	debug.SetMemoryLimit(cfg.Memory.GoLimitBytes())
-	paceCollector(ctx)
 
 	n, err := node.Open(ctx, cfg, logger)
 	if err != nil {

@@ -14,8 +14,9 @@ PLATFORMS    ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZ         ?= .
 FUZZTIME     ?= 10s
 VICTORIALOGS := v1.52.2
+CHDB         := 4.6.0
 
-.PHONY: build run test lint lint-go lint-api generate generate-api fuzz bench bench-agent dist clean help
+.PHONY: build run test lint lint-go lint-api generate generate-api fuzz bench bench-clickhouse bench-agent dist clean help
 
 build: ## Build the binaries into bin/
 	go build -o bin/ $(COMMANDS)
@@ -54,7 +55,10 @@ bench: $(TOOLS)/victoria-logs ## Compare with VictoriaLogs (Linux); ARGS adds fl
 	go build -o bin/ ./cmd/kerf
 	go run ./test/bench $(ARGS) \
 		'kerf=bin/kerf serve --data-dir {dir} --listen 127.0.0.1:{port}' \
-		'victorialogs=$(TOOLS)/victoria-logs -storageDataPath={dir} -httpListenAddr=127.0.0.1:{port}'
+		'victorialogs=$(TOOLS)/victoria-logs -storageDataPath={dir} -httpListenAddr=127.0.0.1:{port}' $(PEERS)
+
+bench-clickhouse: .cache/chdb ## The same with ClickHouse as a second peer; needs Python
+	$(MAKE) bench PEERS="'clickhouse=.cache/chdb/bin/python test/bench/clickhouse/serve.py test/bench/clickhouse/mixed.sql {dir} {port}'"
 
 bench-agent: $(TOOLS)/vlagent ## Compare kerf-agent with VictoriaLogs' vlagent, and measure it idle (Linux)
 	PATH="$(CURDIR)/$(TOOLS):$$PATH" go test -tags external -run '^$$' -bench . -benchtime 1x $(ARGS) ./test/agent
@@ -83,3 +87,6 @@ $(TOOLS)/nfpm: tools/dist/go.mod
 # With cgo if there is a C compiler, as its makers release it.
 $(TOOLS)/victoria-logs $(TOOLS)/vlagent: Makefile
 	CGO_ENABLED= GOBIN="$(CURDIR)/$(TOOLS)" go install github.com/VictoriaMetrics/VictoriaLogs/app/$(@F)@$(VICTORIALOGS) && touch $@
+
+.cache/chdb:
+	python3 -m venv $@.tmp && $@.tmp/bin/pip install chdb==$(CHDB) && mv $@.tmp $@

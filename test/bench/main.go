@@ -27,6 +27,7 @@ var (
 	randomSeed   = flag.Uint64("seed", 1, "seed of the generator")
 	queryRuns    = flag.Int("runs", 5, "runs of each query; the median is reported")
 	jsonPath     = flag.String("json", "", "also write the figures to this file")
+	chartPath    = flag.String("chart", "", "also draw the query times in this SVG file")
 	appCount     = flag.Int("apps", 0, "deal the lines out to this many apps")
 	streamCount  = flag.Int("streams", 200_000, "with -apps: about how many streams there are in all")
 	scenarioName = flag.String("scenario", "", "instead of comparing servers, put one Kerf through interfaces, dashboard or soak")
@@ -82,6 +83,9 @@ func run(servers []string) error {
 	}
 	if !report(os.Stdout, w, d, results) {
 		err = errors.New("a query failed, or the servers' answers differ")
+	}
+	if *chartPath != "" {
+		err = errors.Join(err, os.WriteFile(*chartPath, chart(w, results), 0o644))
 	}
 	if *jsonPath != "" {
 		err = errors.Join(err, save(results, *jsonPath))

@@ -39,6 +39,10 @@ linters:
           allow: [github.com/kerflog/kerf/services/agent]
           deny:
             - { pkg: github.com/kerflog/kerf/services, desc: services never import each other }
+        console:
+          <<: *service
+          files: ["${config-path}/services/console/**"]
+          allow: [github.com/kerflog/kerf/services/console]
         federator:
           <<: *service
           files: ["${config-path}/services/federator/**"]

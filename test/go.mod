@@ -91,3 +91,5 @@ require (
 	modernc.org/memory v1.12.1 // indirect
 	modernc.org/sqlite v1.64.0 // indirect
 )
+
+replace github.com/kerflog/kerf/services/console => ../services/console

@@ -19,6 +19,7 @@ func roles() []role {
 		{roleHistorical, (*Node).addHistorical},
 		{roleGateway, (*Node).addGateway},
 		{roleFederator, (*Node).addFederator},
+		{roleConsole, (*Node).addConsole},
 	}
 }
 

@@ -21,4 +21,7 @@ type Route struct {
 	Pattern string
 	Scope   Scope
 	Handler http.Handler
+	// BrowsersOnly limits the route to browsers that are opening a page. Other
+	// callers reach whichever other route has the pattern.
+	BrowsersOnly bool
 }

@@ -31,7 +31,7 @@ type Access interface {
 func (s *Server) handler(backend Backend) http.Handler {
 	mux := newRouter()
 	for _, rt := range slices.Concat(backend.Routes, s.builtin(backend)) {
-		mux.Handle(rt.Pattern, s.admit(rt))
+		mux.add(rt, s.admit(rt))
 	}
 	return http.HandlerFunc(func(raw http.ResponseWriter, r *http.Request) {
 		if !s.handlers.TryRLock() {

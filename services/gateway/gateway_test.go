@@ -304,15 +304,10 @@ func TestBadParametersAreExplained(t *testing.T) {
 	f.wantLines()
 }
 
-func TestRootAnswersClientsAndBrowsersApart(t *testing.T) {
-	f := start(t)
-	for agent, want := range map[string]string{"Mozilla/5.0": "This is a Kerf server", "Java/21": `"number":"9.2.0"`} {
-		r, w := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
-		r.Header.Set("Accept", "text/html, */*")
-		r.Header.Set("User-Agent", agent)
-		f.ServeHTTP(w, r)
-		f.want(w, 200, want)
-	}
+func TestRootTellsClientsTheVersion(t *testing.T) {
+	f, w := start(t), httptest.NewRecorder()
+	f.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
+	f.want(w, 200, `"number":"9.2.0"`)
 }
 
 func TestSyslogStaysOnLoopbackUnlessAllowed(t *testing.T) {

@@ -28,7 +28,8 @@ func printBanner(w io.Writer, addrs []string) {
 	_, _ = fmt.Fprintf(w, `
 Kerf is listening on %s
 
-Point Grafana's Loki data source or any log shipper at it, or try in another terminal:
+Open it in a browser, point Grafana's Loki data source or any log shipper at it,
+or try in another terminal:
 
   $ echo 'level=info msg=hello' | %[2]s push%[3]s --app demo
   $ %[2]s query%[3]s '{app="demo"}'

@@ -21,6 +21,7 @@ import (
 type commands struct {
 	Serve       serveCmd       `cmd:"" help:"Run the server."`
 	Push        pushCmd        `cmd:"" help:"Send files, or standard input, to a server."`
+	Demo        demoCmd        `cmd:"" help:"Send sample logs, with an incident to find, to a server."`
 	Query       queryCmd       `cmd:"" help:"Run a LogQL query."`
 	Tail        tailCmd        `cmd:"" help:"Print a log query's lines as they arrive."`
 	Labels      labelsCmd      `cmd:"" help:"List label names, or one label's values."`

@@ -39,7 +39,10 @@ func (a api) elasticRoutes(version string) []route.Route {
 		return func(w http.ResponseWriter, _ *http.Request) { respondJSON(w, http.StatusOK, value) }
 	}
 	add(a.bulk, "POST PUT", "/_bulk", "/{index}/_bulk", "/{index}/_doc/_bulk")
-	add(elasticRoot(version), "GET", "/{$}")
+	add(always(object{
+		"name": "kerf", "cluster_name": "kerf", "cluster_uuid": "kerf", "tagline": "You Know, for Search",
+		"version": object{"number": version, "build_flavor": "default"},
+	}), "GET", "/{$}")
 	add(always(object{"cluster_name": "kerf", "status": "green"}), "GET", "/_cluster/health")
 	add(always(object{"license": object{"uid": "kerf", "type": "basic", "status": "active"}}), "GET", "/_license")
 	add(always(object{"features": object{"ilm": object{"available": true, "enabled": true}}}), "GET", "/_xpack")
@@ -49,21 +52,6 @@ func (a api) elasticRoutes(version string) []route.Route {
 	add(always(object{}), "GET", setup...)
 	add(always(object{"acknowledged": true}), "PUT", setup...)
 	return routes
-}
-
-// elasticRoot tells clients the version. Browsers, which ask for HTML, have no use for it.
-func elasticRoot(version string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Vary", "Accept")
-		if strings.Contains(r.Header.Get("Accept"), "text/html") && strings.HasPrefix(r.UserAgent(), "Mozilla/") {
-			respond(w, http.StatusOK, "text/plain; charset=utf-8", []byte("This is a Kerf server. Point Grafana's Loki data source or a log shipper at this address.\n"))
-			return
-		}
-		respondJSON(w, http.StatusOK, object{
-			"name": "kerf", "cluster_name": "kerf", "cluster_uuid": "kerf", "tagline": "You Know, for Search",
-			"version": object{"number": version, "build_flavor": "default"},
-		})
-	}
 }
 
 // A bulkItem is the outcome of one action.

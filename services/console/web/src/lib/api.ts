@@ -1,0 +1,41 @@
+// The server's APIs, called with the user's token and the view's tenant.
+import { Code, ConnectError, createClient } from "@connectrpc/connect";
+import { createConnectTransport } from "@connectrpc/connect-web";
+import { ConsoleService } from "../gen/kerf/console/v1/console_pb";
+import { IngestService } from "../gen/kerf/ingest/v1/ingest_pb";
+import { QueryService } from "../gen/kerf/query/v1/query_pb";
+import { remembered, Store } from "./store";
+import { param } from "./view";
+
+/** The server's address, without a final slash. Pages are one folder below it. */
+export const serverUrl = new URL("..", location.href).href.slice(0, -1);
+
+export const token = remembered("token");
+/** Set once the server has asked for a token, or for a better one. */
+export const mustSignIn = new Store(false);
+
+export async function serverFetch(input: RequestInfo | URL, init?: RequestInit): Promise<Response> {
+  const headers = new Headers(init?.headers);
+  if (token.value && !headers.has("Authorization")) headers.set("Authorization", `Bearer ${token.value}`);
+  if (param("tenant")) headers.set("X-Scope-OrgID", param("tenant"));
+  const response = await fetch(input, { ...init, headers }).catch((cause: unknown) => {
+    throw init?.signal?.aborted ? cause : new ConnectError("the server cannot be reached", Code.Unavailable);
+  });
+  if (response.status === 401) mustSignIn.set(true);
+  return response;
+}
+
+const transport = createConnectTransport({ baseUrl: serverUrl, useBinaryFormat: true, fetch: serverFetch });
+
+export const consoleApi = createClient(ConsoleService, transport);
+export const ingestApi = createClient(IngestService, transport);
+export const queryApi = createClient(QueryService, transport);
+
+export function messageOf(error: unknown): string {
+  return ConnectError.from(error).rawMessage;
+}
+
+/** Whether the same call may work if it is made again. */
+export function isPassing(error: unknown): boolean {
+  return [Code.Unavailable, Code.Unknown, Code.Aborted].includes(ConnectError.from(error).code);
+}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/fault"
+	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/labels"
 )
 
@@ -59,6 +60,8 @@ type Report struct {
 	Dated    int      // the entries, accepted or not, that brought their own time
 	Undated  int      // the accepted entries that got the time of arrival
 	Reasons  []string // the first refusals, each naming the entry and the cause
+	// Position is set by whoever has put the entries in the journal.
+	Position journal.Mark
 }
 
 // Err describes the refusals, or is nil if there were none.

@@ -31,7 +31,7 @@ type Runner struct{ scanner scan.Scanner }
 // New returns a Runner that reads from s.
 func New(s scan.Scanner) *Runner { return &Runner{scanner: s} }
 
-// Options change how a query runs, but never its result.
+// Options change how a query runs.
 type Options struct {
 	// NoCache bypasses the result caches and the sharing of equal scans.
 	NoCache bool
@@ -39,6 +39,11 @@ type Options struct {
 	Threads uint32
 	// Explain fills in the statistics of each stage.
 	Explain bool
+	// WaitFor is a push that the result must hold, where reads may be stale.
+	WaitFor map[uint32]int64
+	// AllowPartial lets a scan leave out a datacenter that cannot be reached. The
+	// caller must then look in the responses for what is missing.
+	AllowPartial bool
 }
 
 // Stats is the work of all of a query's scans. A Runner never returns nil for it.
@@ -68,5 +73,7 @@ func (r *Runner) Scan(ctx context.Context, plan *planv1.Plan, opts Options, emit
 }
 
 func (o Options) request(tenant string, plan *planv1.Plan) *scanv1.ScanRequest {
-	return &scanv1.ScanRequest{Tenant: tenant, Plan: plan, NoCache: o.NoCache, Threads: o.Threads, Explain: o.Explain}
+	return &scanv1.ScanRequest{
+		Tenant: tenant, Plan: plan, NoCache: o.NoCache, Threads: o.Threads, Explain: o.Explain, WaitFor: o.WaitFor, AllowPartial: o.AllowPartial,
+	}
 }

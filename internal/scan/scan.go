@@ -31,7 +31,7 @@ func (f Func) Scan(ctx context.Context, req *scanv1.ScanRequest, emit Emit) erro
 // and options, and no data named yet. It shares the plan.
 func Forward(req *scanv1.ScanRequest) *scanv1.ScanRequest {
 	return &scanv1.ScanRequest{
-		Tenant: req.GetTenant(), Plan: req.GetPlan(),
+		Tenant: req.GetTenant(), Plan: req.GetPlan(), Datacenter: req.GetDatacenter(),
 		NoCache: req.GetNoCache(), Threads: req.GetThreads(), Explain: req.GetExplain(),
 	}
 }

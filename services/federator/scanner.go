@@ -38,12 +38,15 @@ type ScanDeps struct {
 	Journal    journal.Watcher
 	Realtime   scan.Pinner
 	Historical scan.Scanner
+	// Patience, if set, returns for each scan a function that says whether to plan it again after an error.
+	Patience func(context.Context) func(error) bool
 }
 
 // A Scanner is the scan.Scanner of all of a datacenter's logs, and the source of live tail.
 type Scanner struct {
-	planner fanout.Planner
-	results *results.Cache
+	planner  fanout.Planner
+	results  *results.Cache
+	patience func(context.Context) func(error) bool
 }
 
 // NewScanner returns a Scanner.
@@ -58,7 +61,7 @@ func NewScanner(cfg ScanConfig, deps ScanDeps) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Scanner{results: cache, planner: fanout.Planner{
+	return &Scanner{results: cache, patience: deps.Patience, planner: fanout.Planner{
 		Catalog: deps.Catalog, Journal: deps.Journal, Realtime: deps.Realtime, Historical: deps.Historical,
 		Consistent: !cfg.StaleReads,
 	}}, nil
@@ -66,6 +69,13 @@ func NewScanner(cfg ScanConfig, deps ScanDeps) (*Scanner, error) {
 
 // Scan implements scan.Scanner.
 func (s *Scanner) Scan(ctx context.Context, req *scanv1.ScanRequest, emit scan.Emit) error {
+	if s.patience == nil {
+		return s.attempt(ctx, req, emit)
+	}
+	return scan.Retry(ctx, scan.Func(s.attempt), req, emit, s.patience(ctx))
+}
+
+func (s *Scanner) attempt(ctx context.Context, req *scanv1.ScanRequest, emit scan.Emit) error {
 	view, err := s.planner.Plan(ctx, req)
 	if err != nil {
 		return err
@@ -93,7 +103,7 @@ func (s *Scanner) Positions(ctx context.Context) ([]int64, error) {
 // Wait returns the positions once they differ from past.
 func (s *Scanner) Wait(ctx context.Context, past []int64) ([]int64, error) {
 	ends, err := s.planner.Journal.Ends(ctx)
-	for err == nil && slices.Equal(offsets(ends), past) {
+	for err == nil && slices.Equal(trimZeros(offsets(ends)), trimZeros(past)) {
 		ends, err = s.planner.Journal.Wait(ctx, ends)
 	}
 	return offsets(ends), err
@@ -105,4 +115,12 @@ func offsets(positions []journal.Position) []int64 {
 		list[i] = p.Offset
 	}
 	return list
+}
+
+// trimZeros drops the last partitions while they are empty: whether a caller knows of them makes no difference.
+func trimZeros(offsets []int64) []int64 {
+	for len(offsets) > 0 && offsets[len(offsets)-1] == 0 {
+		offsets = offsets[:len(offsets)-1]
+	}
+	return offsets
 }

@@ -68,7 +68,7 @@ func (n *Node) run(ctx context.Context, req *scanv1.ScanRequest, sections []*sca
 	if err != nil {
 		return err
 	}
-	return n.deps.Engine.Run(ctx, req, engine.Input{Sections: opened}, emit)
+	return n.deps.Engine.Run(ctx, req, engine.Input{Datacenter: req.GetDatacenter(), Sections: opened}, emit)
 }
 
 func (n *Node) open(ctx context.Context, sections []*scanv1.Section) ([]*stripe.Section, error) {

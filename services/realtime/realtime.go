@@ -8,11 +8,8 @@ package realtime
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
-	"maps"
 	"runtime"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
@@ -21,9 +18,7 @@ import (
 
 	"github.com/kerflog/kerf/internal/blob"
 	"github.com/kerflog/kerf/internal/engine"
-	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/journal"
-	"github.com/kerflog/kerf/internal/notify"
 	"github.com/kerflog/kerf/internal/stripe"
 	"github.com/kerflog/kerf/services/realtime/internal/draft"
 	"github.com/kerflog/kerf/services/realtime/internal/partition"
@@ -33,9 +28,6 @@ const (
 	chunkBytes = 32 << 20
 	// stopTimeout bounds the last commit. What it leaves is replayed by the next owner.
 	stopTimeout = 20 * time.Second
-
-	firstRestart = 10 * time.Millisecond
-	lastRestart  = 5 * time.Second
 )
 
 // Catalog is the part of *catalog.Catalog that realtime uses.
@@ -50,19 +42,17 @@ type Deps struct {
 	Store   blob.Store
 	Cache   *stripe.Cache
 	Engine  *engine.Engine
+	// Shared says that other processes take partitions too.
+	Shared bool
 }
 
-// A Node serves the partitions that the journal assigns to it.
+// A Node is the primary of the partitions that the journal assigns to it. When
+// its Run returns, they have made their last commits.
 type Node struct {
-	cfg     Config
-	engine  *engine.Engine
-	opts    partition.Options
-	changed notify.Signal // the fields below have
-
-	mu      sync.Mutex
-	owned   map[uint32]*partition.Partition // nil while one is being opened
-	started bool                            // it has been assigned a partition
-	stopped bool
+	owner[*partition.Partition]
+	cfg    Config
+	engine *engine.Engine
+	opts   partition.Options
 }
 
 // New returns a node, which does nothing until Run.
@@ -75,7 +65,7 @@ func New(cfg Config, deps Deps) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg, engine: deps.Engine, owned: map[uint32]*partition.Partition{}}
+	n := &Node{cfg: cfg, engine: deps.Engine}
 	n.opts = partition.Options{
 		Logger: cmp.Or(deps.Logger, slog.New(slog.DiscardHandler)), Metrics: metrics,
 		Journal: deps.Journal, Catalog: deps.Catalog, Store: deps.Store, Cache: deps.Cache,
@@ -84,49 +74,11 @@ func New(cfg Config, deps Deps) (*Node, error) {
 		StripeBytes: cfg.StripeBytes, CommitAge: cfg.CommitAge,
 		DedupeWindow: cfg.DedupeWindow, DedupeIDs: cfg.DedupeBatches, StopTimeout: stopTimeout,
 	}
-	return n, n.registerGauges(meter)
-}
-
-// Run serves until ctx ends, and returns when its partitions have made their last commits.
-func (n *Node) Run(ctx context.Context) error {
-	defer n.update(func() { n.stopped = true })
-	return n.opts.Journal.Assign(ctx, n.own)
-}
-
-func (n *Node) update(change func()) {
-	n.mu.Lock()
-	change()
-	n.mu.Unlock()
-	n.changed.Broadcast()
-}
-
-// own keeps a partition running until it is taken away.
-func (n *Node) own(ctx context.Context, id uint32) {
-	defer n.update(func() { delete(n.owned, id) })
-	for pause := firstRestart; ; pause = min(2*pause, lastRestart) {
-		n.update(func() { n.owned[id], n.started = nil, true })
-		began := time.Now()
-		p, err := partition.Open(ctx, id, n.opts)
-		if err == nil {
-			n.update(func() { n.owned[id] = p })
-			err = p.Run(ctx)
-		}
-		if ctx.Err() != nil {
-			if p != nil && err != nil {
-				n.opts.Logger.Warn("stopped without a last commit; the journal keeps the rows", "partition", id, "error", err)
-			}
-			return
-		}
-		n.opts.Logger.Warn("replaying a partition from its last commit", "partition", id, "cause", err)
-		if time.Since(began) > time.Minute {
-			pause = firstRestart
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
+	n.journal, n.logger, n.shared = deps.Journal, n.opts.Logger, deps.Shared
+	n.open = func(ctx context.Context, id uint32) (*partition.Partition, error) {
+		return partition.Open(ctx, id, n.opts)
 	}
+	return n, n.registerGauges(meter)
 }
 
 // headShare divides the memory for heads evenly, so that partitions never wait for each other.
@@ -134,52 +86,6 @@ func (n *Node) headShare() int64 {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.cfg.HeadMemoryMiB << 20 / int64(max(len(n.owned), 1))
-}
-
-func (n *Node) partitions() map[uint32]*partition.Partition {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return maps.Clone(n.owned)
-}
-
-// with calls use on a partition, waiting for it to open, and again on its
-// successor if it stops meanwhile.
-func (n *Node) with(ctx context.Context, id uint32, use func(*partition.Partition) error) error {
-	var p, last *partition.Partition
-	for {
-		var stopped bool
-		if err := n.changed.Until(ctx, func() bool {
-			n.mu.Lock()
-			defer n.mu.Unlock()
-			p, stopped = n.owned[id], n.stopped
-			return stopped || p != nil && p != last
-		}); err != nil {
-			return err
-		}
-		if stopped {
-			return fault.Unavailable.Errorf("realtime has stopped")
-		}
-		if err := use(p); !errors.Is(err, partition.ErrStopped) {
-			return err
-		}
-		last = p
-	}
-}
-
-// Ready returns nil once every partition of the node has replayed its backlog.
-func (n *Node) Ready() error {
-	n.mu.Lock()
-	running := n.started && !n.stopped
-	n.mu.Unlock()
-	if !running {
-		return fault.Unavailable.Errorf("realtime is not running")
-	}
-	for id, p := range n.partitions() {
-		if p == nil || !p.Status().Ready {
-			return fault.Unavailable.Errorf("partition %d is being replayed", id)
-		}
-	}
-	return nil
 }
 
 // Flush returns once all that the journal had acknowledged is in stripes, for a

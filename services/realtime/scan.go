@@ -30,27 +30,43 @@ func (n *Node) Scan(ctx context.Context, req *scanv1.ScanRequest, emit scan.Emit
 
 // Pin implements scan.Pinner.
 func (n *Node) Pin(ctx context.Context, req *scanv1.ScanRequest) (scan.Pinned, error) {
+	pin := &pinned{engine: n.engine, req: req, input: engine.Input{Datacenter: req.GetDatacenter()}}
+	var err error
+	pin.tails, err = pinTails(ctx, &n.owner, n.cfg, req, func(ctx context.Context, p *partition.Partition, want *scanv1.TailRequest, scope scan.Scope) (*scanv1.Tail, error) {
+		return p.Pin(ctx, want, req.GetTenant(), scope, &pin.input)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return pin, nil
+}
+
+// pinTails calls pin on the partition of each tail that the request names.
+func pinTails[R replica](
+	ctx context.Context, o *owner[R], cfg Config, req *scanv1.ScanRequest,
+	pin func(context.Context, R, *scanv1.TailRequest, scan.Scope) (*scanv1.Tail, error),
+) ([]*scanv1.Tail, error) {
 	scope, err := scan.ScopeOf(req.GetPlan())
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, n.cfg.CatchUpTimeout, errBehind)
+	ctx, cancel := context.WithTimeoutCause(ctx, cfg.CatchUpTimeout, errBehind)
 	defer cancel()
-	pin := &pinned{engine: n.engine, req: req, tails: make([]*scanv1.Tail, len(req.GetTails()))}
+	tails := make([]*scanv1.Tail, len(req.GetTails()))
 	for i, want := range req.GetTails() {
-		err := n.with(ctx, want.GetPartition(), func(p *partition.Partition) (err error) {
-			pin.tails[i], err = p.Pin(ctx, want, req.GetTenant(), scope, &pin.input)
+		err := o.with(ctx, want.GetPartition(), func(r R) (err error) {
+			tails[i], err = pin(ctx, r, want, scope)
 			return err
 		})
 		if errors.Is(err, errBehind) {
 			return nil, fault.Unavailable.Errorf("partition %d has not caught up with the journal within catch-up-timeout (%s): try again",
-				want.GetPartition(), n.cfg.CatchUpTimeout)
+				want.GetPartition(), cfg.CatchUpTimeout)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return pin, nil
+	return tails, nil
 }
 
 // pinned needs no reference counts: heads are immutable memory, and the sections

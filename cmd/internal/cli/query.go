@@ -14,17 +14,18 @@ import (
 type question struct {
 	Query string `arg:"" name:"logql" help:"A log or metric query, such as '{app=\"web\"} |= \"error\"'."`
 	span
-	Limit   uint32 `short:"n" default:"100" help:"The most lines to return; 0 means all."`
-	Forward bool   `help:"Oldest first, instead of newest first."`
-	Step    string `placeholder:"DURATION" help:"The time between a metric query's points. Unset means a 250th of the range."`
-	Instant bool   `help:"Evaluate a metric query once, at the end of the range."`
-	NoCache bool   `help:"Compute a metric query afresh, bypassing the server's result caches."`
+	Limit        uint32 `short:"n" default:"100" help:"The most lines to return; 0 means all."`
+	Forward      bool   `help:"Oldest first, instead of newest first."`
+	Step         string `placeholder:"DURATION" help:"The time between a metric query's points. Unset means a 250th of the range."`
+	Instant      bool   `help:"Evaluate a metric query once, at the end of the range."`
+	NoCache      bool   `help:"Compute a metric query afresh, bypassing the server's result caches."`
+	AllowPartial bool   `help:"Answer without the datacenters that cannot be reached, and name them on standard error."`
 }
 
 func (q question) request() *queryv1.QueryRequest {
 	return &queryv1.QueryRequest{
 		Query: q.Query, Since: q.Since, Start: q.From.at, End: q.To.at,
-		Forward: q.Forward, Step: q.Step, Instant: q.Instant, NoCache: q.NoCache,
+		Forward: q.Forward, Step: q.Step, Instant: q.Instant, NoCache: q.NoCache, AllowPartial: q.AllowPartial,
 	}
 }
 
@@ -92,7 +93,7 @@ func (c *queryCmd) metrics(ctx context.Context, console *Console) (outcome, erro
 func (c *queryCmd) logs(ctx context.Context, console *Console) (outcome, error) {
 	req := &queryv1.ExportRequest{
 		Query: c.Query, Since: c.Since, Start: c.From.at, End: c.To.at, Limit: int64(c.Limit), Forward: c.Forward,
-		LinesOnly: c.Format == render.Raw && !c.wantsContext(),
+		LinesOnly: c.Format == render.Raw && !c.wantsContext(), AllowPartial: c.AllowPartial,
 	}
 	var matches []*queryv1.Entry
 	printer := c.printer(console)

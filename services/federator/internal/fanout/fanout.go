@@ -57,8 +57,9 @@ func (p *Planner) Plan(ctx context.Context, req *scanv1.ScanRequest) (*View, err
 		return nil, err
 	}
 	began := time.Now().UnixNano()
-	var ends []journal.Position // nil unless the view is consistent
-	if p.Consistent || req.GetConsistent() || len(req.GetPlan().GetArrivals()) > 0 {
+	consistent := p.Consistent || req.GetConsistent() || len(req.GetPlan().GetArrivals()) > 0
+	var ends []journal.Position // nil if the view waits for nothing
+	if consistent || len(req.GetWaitFor()) > 0 {
 		if ends, err = p.Journal.Ends(ctx); err != nil {
 			return nil, err
 		}
@@ -66,7 +67,10 @@ func (p *Planner) Plan(ctx context.Context, req *scanv1.ScanRequest) (*View, err
 	snapshot, err := p.Catalog.Snapshot(ctx)
 	for attempt := 0; err == nil; attempt++ {
 		v := &View{CompleteUntil: began, historical: p.Historical, req: req, asked: p.tails(req.GetPlan(), snapshot, ends)}
-		if err := v.pin(ctx, p.Realtime, ends != nil); err != nil {
+		if !consistent {
+			waitOnlyFor(req.GetWaitFor(), v.asked)
+		}
+		if err := v.pin(ctx, p.Realtime, consistent); err != nil {
 			return nil, err
 		}
 		if !scan.HasGap(v.tails()) {
@@ -117,6 +121,15 @@ func (p *Planner) tails(plan *planv1.Plan, snapshot *catalog.Snapshot, ends []jo
 	return asked
 }
 
+// waitOnlyFor lowers the waits for the journal's ends to those for a push.
+func waitOnlyFor(mark journal.Mark, tails []*scanv1.TailRequest) {
+	for _, tail := range tails {
+		if end := tail.GetWaitFor(); end != nil {
+			end.Offset = min(end.GetOffset(), mark[tail.GetPartition()])
+		}
+	}
+}
+
 // mayArrive reports whether a plan sees rows of a partition.
 func mayArrive(plan *planv1.Plan, partition uint32) bool {
 	return len(plan.GetArrivals()) == 0 ||
@@ -133,7 +146,7 @@ func (v *View) pin(ctx context.Context, realtime scan.Pinner, consistent bool) (
 		return err
 	}
 	for _, tail := range v.tails() {
-		v.CompleteUntil = min(v.CompleteUntil, tail.GetCompleteUntil())
+		v.CompleteUntil = min(v.CompleteUntil, max(tail.GetCompleteUntil(), 1)) // 0 would read as unset
 	}
 	return nil
 }

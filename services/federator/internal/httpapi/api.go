@@ -31,8 +31,8 @@ func Routes(reader *read.Reader, tailer *tail.Tailer) []route.Route {
 		{Pattern: "GET " + lokiPrefix + "tail", Scope: route.Read, Handler: http.HandlerFunc(a.tail)},
 	}
 	for path, h := range map[string]handler{
-		lokiPrefix + "query_range":                  a.queryRange,
-		lokiPrefix + "query":                        a.queryInstant,
+		lokiPrefix + "query_range":                  mayBePartial(a.queryRange),
+		lokiPrefix + "query":                        mayBePartial(a.queryInstant),
 		lokiPrefix + "labels":                       a.labelNames,
 		lokiPrefix + "label":                        a.labelNames,
 		lokiPrefix + "label/{name}/values":          a.labelValues,

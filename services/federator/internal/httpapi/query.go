@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/kerflog/kerf/internal/labels"
@@ -145,5 +146,28 @@ func (b *reply) closeResult(s read.Stats, entries int) {
 	} {
 		b.buf = jsonw.Int(append(b.buf, counter.before...), counter.n)
 	}
-	b.add(`}}}}}}`)
+	b.add(`}}}}}`)
+	b.addWarnings(s)
+	b.add(`}`)
+}
+
+// addWarnings says what the result may lack, where Grafana and logcli show it.
+func (b *reply) addWarnings(s read.Stats) {
+	if !s.CompleteUntil.IsZero() {
+		b.w.Header().Set("Kerf-Complete-Until", s.CompleteUntil.UTC().Format(time.RFC3339Nano))
+	}
+	if len(s.Missing) > 0 {
+		warning := "the result is partial: these datacenters cannot be read: " + strings.Join(s.Missing, ", ")
+		b.buf = append(jsonw.String(append(b.buf, `,"warnings":[`...), warning), ']')
+	}
+}
+
+// mayBePartial lets a request ask for a partial result, for a handler that ends in closeResult.
+func mayBePartial(next handler) handler {
+	return func(b *reply, r *http.Request, p *params) error {
+		if strings.EqualFold(r.Header.Get("Kerf-Allow-Partial"), "true") || p.choice("allow_partial", "false", "true") == "true" {
+			r = r.WithContext(read.WithPartial(r.Context()))
+		}
+		return next(b, r, p)
+	}
 }

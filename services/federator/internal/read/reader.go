@@ -7,8 +7,10 @@
 package read
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,9 +18,11 @@ import (
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/budget"
+	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/logql"
 	"github.com/kerflog/kerf/internal/query"
 	"github.com/kerflog/kerf/internal/scan"
+	"github.com/kerflog/kerf/internal/wire"
 )
 
 // A Reader answers reads for the tenants in their contexts. It is safe for concurrent use.
@@ -33,7 +37,8 @@ func New(scanner scan.Scanner, memory *budget.Pool) *Reader {
 }
 
 // Scoped prepares each request's context for reads. It opens a memory account
-// that lasts until the answer is written, and obeys "Cache-Control: no-cache".
+// that lasts until the answer is written, and obeys "Cache-Control: no-cache" and
+// the header Kerf-Wait-For.
 func (r *Reader) Scoped(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		ctx, release := r.memory.Open(req.Context())
@@ -41,15 +46,45 @@ func (r *Reader) Scoped(next http.Handler) http.Handler {
 		if strings.Contains(strings.ToLower(strings.Join(req.Header.Values("Cache-Control"), ",")), "no-cache") {
 			ctx = WithoutCache(ctx)
 		}
+		ctx, err := WaitingFor(ctx, strings.Join(req.Header.Values("Kerf-Wait-For"), ","))
+		if err != nil {
+			wire.WriteError(w, err)
+			return
+		}
 		next.ServeHTTP(w, req.WithContext(ctx))
 	})
 }
 
-type noCacheKey struct{}
+type optionsKey struct{}
+
+func optionsOf(ctx context.Context) query.Options {
+	o, _ := ctx.Value(optionsKey{}).(query.Options)
+	return o
+}
 
 // WithoutCache returns a context whose reads bypass the result caches.
 func WithoutCache(ctx context.Context) context.Context {
-	return context.WithValue(ctx, noCacheKey{}, true)
+	o := optionsOf(ctx)
+	o.NoCache = true
+	return context.WithValue(ctx, optionsKey{}, o)
+}
+
+// WithPartial returns a context whose reads may leave out datacenters. It is
+// only for answers that pass Stats.Missing on to the caller.
+func WithPartial(ctx context.Context) context.Context {
+	o := optionsOf(ctx)
+	o.AllowPartial = true
+	return context.WithValue(ctx, optionsKey{}, o)
+}
+
+// WaitingFor returns a context whose reads see the push that returned the position, if any.
+func WaitingFor(ctx context.Context, position string) (_ context.Context, err error) {
+	if position == "" {
+		return ctx, nil
+	}
+	o := optionsOf(ctx)
+	o.WaitFor, err = journal.ParseMark(position)
+	return context.WithValue(ctx, optionsKey{}, o), err
 }
 
 // Stats describes how an answer was made.
@@ -59,25 +94,29 @@ type Stats struct {
 	// CompleteUntil is zero if the answer has all that was acknowledged before it
 	// was asked for. Otherwise it is the time up to which it has.
 	CompleteUntil time.Time
+	// Missing names the datacenters that were left out, in order.
+	Missing []string
 }
 
 // run calls f with a runner for one answer, and watches its scans.
 func (r *Reader) run(ctx context.Context, f func(*query.Runner, query.Options) (query.Stats, error)) (Stats, error) {
 	began := time.Now()
 	var mu sync.Mutex
+	var missing []string
 	complete := began.UnixNano()
 	watched := scan.Func(func(ctx context.Context, req *scanv1.ScanRequest, emit scan.Emit) error {
 		return r.scanner.Scan(ctx, req, func(resp *scanv1.ScanResponse) error {
-			if until := resp.GetCompleteUntil(); until != 0 {
+			if until := resp.GetCompleteUntil(); until != 0 || len(resp.GetMissing()) > 0 {
 				mu.Lock()
-				complete = min(complete, until)
+				complete, missing = min(complete, cmp.Or(until, complete)), append(missing, resp.GetMissing()...)
 				mu.Unlock()
 			}
 			return emit(resp)
 		})
 	})
-	work, err := f(query.New(watched), query.Options{NoCache: ctx.Value(noCacheKey{}) != nil})
-	stats := Stats{Stats: work, Elapsed: time.Since(began)}
+	work, err := f(query.New(watched), optionsOf(ctx))
+	slices.Sort(missing)
+	stats := Stats{Stats: work, Elapsed: time.Since(began), Missing: slices.Compact(missing)}
 	if complete < began.UnixNano() {
 		stats.CompleteUntil = time.Unix(0, complete)
 	}

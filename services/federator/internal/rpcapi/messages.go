@@ -144,8 +144,11 @@ func statsOf(s read.Stats) *queryv1.Stats {
 }
 
 func coverageOf(s read.Stats) *queryv1.Coverage {
-	if s.CompleteUntil.IsZero() {
-		return nil
+	switch {
+	case !s.CompleteUntil.IsZero():
+		return &queryv1.Coverage{CompleteUntil: timestamppb.New(s.CompleteUntil), Missing: s.Missing}
+	case len(s.Missing) > 0:
+		return &queryv1.Coverage{Missing: s.Missing}
 	}
-	return &queryv1.Coverage{CompleteUntil: timestamppb.New(s.CompleteUntil)}
+	return nil
 }

@@ -27,6 +27,12 @@ func (s *service) Query(ctx context.Context, req *queryv1.QueryRequest) (*queryv
 	if req.GetNoCache() {
 		ctx = read.WithoutCache(ctx)
 	}
+	if req.GetAllowPartial() {
+		ctx = read.WithPartial(ctx)
+	}
+	if ctx, err = read.WaitingFor(ctx, req.GetWaitFor()); err != nil {
+		return nil, err
+	}
 	if q, ok := expr.(*logql.LogQuery); ok {
 		return s.logs(ctx, req, q, span)
 	}
@@ -76,6 +82,9 @@ func (s *service) Export(ctx context.Context, req *queryv1.ExportRequest, stream
 	q := read.LogRequest{Query: query, Range: span, Limit: limit, Forward: req.GetForward(), LinesOnly: req.GetLinesOnly()}
 	if err := errors.Join(err, limitErr, q.Resume(req.GetCursor())); err != nil {
 		return err
+	}
+	if req.GetAllowPartial() {
+		ctx = read.WithPartial(ctx)
 	}
 	stats, err := s.reader.Export(ctx, q, func(rest []*scanv1.Row) error {
 		for len(rest) > 0 {

@@ -34,7 +34,7 @@ func (a api) pushRPC() http.HandlerFunc {
 		return d.PushProto(message)
 	}
 	return rpc(a, ingestv1connect.IngestServicePushProcedure, connectProtocol, decode, func(r intake.Report) *ingestv1.PushResponse {
-		return &ingestv1.PushResponse{Accepted: int64(r.Accepted), Refused: int64(r.Refused), Reasons: r.Reasons}
+		return &ingestv1.PushResponse{Accepted: int64(r.Accepted), Refused: int64(r.Refused), Reasons: r.Reasons, Position: r.Position.String()}
 	})
 }
 

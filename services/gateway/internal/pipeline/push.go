@@ -8,6 +8,7 @@ import (
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/intake"
+	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/labels"
 )
 
@@ -80,12 +81,14 @@ func (p *Push) Key(name, context string, body []byte) batch.Key {
 
 // Commit returns once the accepted entries are durable. After an error it may be called again.
 func (p *Push) Commit(ctx context.Context, key batch.Key) (intake.Report, error) {
+	report := p.Decoder.Report()
 	if records := p.builder.Finish(key); len(records) > 0 {
-		if _, err := p.pipeline.options.Journal.Append(ctx, records); err != nil {
+		offsets, err := p.pipeline.options.Journal.Append(ctx, records)
+		if err != nil {
 			return intake.Report{}, p.pipeline.retryable(err)
 		}
+		report.Position = journal.MarkOf(records, offsets)
 	}
-	report := p.Decoder.Report()
 	p.pipeline.accepted.Add(ctx, int64(report.Accepted), p.protocol.attributes...)
 	p.pipeline.bytes.Add(ctx, p.entryBytes, p.protocol.attributes...)
 	if report.Refused > 0 {

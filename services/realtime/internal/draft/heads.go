@@ -85,7 +85,7 @@ func (a *app) offsets() (first, last int64) {
 }
 
 type appendScratch struct {
-	ranker  ranker
+	ranker  Ranker
 	touched []*lane // by the batch
 }
 
@@ -98,7 +98,7 @@ func (d *Draft) Append(b *batch.Batch, at entry.Arrival, arrived time.Time) {
 		if len(entries) == 0 {
 			continue
 		}
-		a, ranks := d.app(b.Tenant, stream.Get(labels.App)), d.scratch.ranker.rank(entries)
+		a, ranks := d.app(b.Tenant, stream.Get(labels.App)), d.scratch.ranker.Rank(entries)
 		for i, e := range entries {
 			l := &a.lanes[current]
 			if e.Time < earliest || e.Time > latest {
@@ -202,15 +202,15 @@ func (d *Draft) SealIdle(since time.Time, minRows int) {
 	}
 }
 
-// A ranker numbers the entries of a stream that share a time.
-type ranker struct {
+// A Ranker numbers the entries of a stream that share a time.
+type Ranker struct {
 	ranks []uint32
 	order []int32
 }
 
-// rank returns, for each entry, how many earlier ones have its time. The result
+// Rank returns, for each entry, how many earlier ones have its time. The result
 // is valid until the next call.
-func (r *ranker) rank(entries []entry.Entry) []uint32 {
+func (r *Ranker) Rank(entries []entry.Entry) []uint32 {
 	r.ranks, r.order = slices.Grow(r.ranks[:0], len(entries))[:len(entries)], r.order[:0]
 	sorted := true
 	for i := range entries {

@@ -2,11 +2,14 @@ package node
 
 import (
 	"errors"
+	"time"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/kerflog/kerf/internal/engine"
+	"github.com/kerflog/kerf/internal/peer"
 	"github.com/kerflog/kerf/internal/server"
+	"github.com/kerflog/kerf/internal/telemetry"
 	"github.com/kerflog/kerf/services/federator"
 	"github.com/kerflog/kerf/services/gateway"
 	"github.com/kerflog/kerf/services/realtime"
@@ -22,6 +25,13 @@ type Config struct {
 	Engine   engine.Config        `embed:"" group:"Queries"`
 	Scan     federator.ScanConfig `embed:"" group:"Queries"`
 	Read     federator.Config     `embed:"" group:"Queries"`
+
+	Roles      []string                `name:"roles" group:"Cluster" placeholder:"ROLE" help:"The services that this process runs, such as gateway, realtime, backup, historical and federator. Unset means all but backup."`
+	Name       string                  `name:"node-name" group:"Cluster" placeholder:"NAME" help:"This node's name, unique in its datacenter. A historical that keeps its name keeps its sections. Unset means its peer address."`
+	DrainDelay time.Duration           `name:"drain-delay" group:"Cluster" default:"0s" help:"How long /ready fails before the server begins to stop, so that a load balancer can take it out first."`
+	Peer       peer.Config             `embed:"" group:"Cluster"`
+	Cluster    federator.ClusterConfig `embed:"" group:"Cluster"`
+	Trace      telemetry.TraceConfig   `embed:"" group:"Cluster"`
 }
 
 // DefaultConfig returns what `kerf serve` uses when nothing is set.
@@ -37,6 +47,12 @@ func DefaultConfig() Config {
 func (c Config) Validate() error {
 	if c.DataDir == "" {
 		return errors.New("--data-dir must name a folder")
+	}
+	if len(c.Cluster.Remotes) > 0 && !c.Peer.HasCredentials() {
+		return errors.New("--remote needs --peer-secret, or --peer-cert, --peer-key and --peer-ca")
+	}
+	if err := errors.Join(c.validateRoles(), c.Peer.Validate(), c.Cluster.Validate(), c.Trace.Validate()); err != nil {
+		return err
 	}
 	return errors.Join(c.Server.Validate(), c.Memory.Validate(), c.Gateway.Validate(), c.Realtime.Validate(),
 		c.Engine.Validate(), c.Scan.Validate(), c.Read.Validate())

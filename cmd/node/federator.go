@@ -9,12 +9,13 @@ import (
 const roleFederator = "federator"
 
 func (n *Node) addFederator(context.Context) error {
-	scanner, err := n.scanner()
+	logs, err := n.everywhere()
 	if err != nil {
 		return err
 	}
-	f := federator.New(n.cfg.Read, federator.Deps{Scanner: scanner, Feed: scanner, Budget: n.budget})
+	f := federator.New(n.cfg.Read, federator.Deps{Scanner: logs, Feed: logs, Budget: n.budget})
 	n.serve(f.Routes()...)
+	n.serve(federator.RemoteRoutes(n.cfg.Cluster, n.tiers.scanner, n.budget)...)
 	n.run(f.Run)
 	return nil
 }

@@ -45,6 +45,8 @@ type Node struct {
 	engine  *engine.Engine
 	budget  *budget.Pool // the memory of all queries
 	tiers   tiers
+	self    self
+	peers   peers
 
 	// Outer tasks stop with the listeners. Inner ones serve them, and stop after.
 	outer, inner []task
@@ -72,7 +74,7 @@ func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Node, error) {
 		return nil, err
 	}
 	if err = n.storage.open(ctx, cfg.DataDir, logger); err == nil {
-		err = n.addRoles(ctx)
+		err = n.compose(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, n.Close())
@@ -80,8 +82,31 @@ func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Node, error) {
 	return n, nil
 }
 
-// serve mounts a service's routes.
-func (n *Node) serve(routes ...route.Route) { n.backend.Routes = append(n.backend.Routes, routes...) }
+func (n *Node) compose(ctx context.Context) error {
+	n.checks = append(n.checks, n.self.ready)
+	if err := n.connect(ctx); err != nil {
+		return err
+	}
+	if err := n.addRoles(ctx); err != nil {
+		return err
+	}
+	n.serve(n.statusRoute())
+	return nil
+}
+
+// serve mounts a service's routes: those for peers on their own listener, the rest on the public ones.
+func (n *Node) serve(routes ...route.Route) {
+	for _, rt := range routes {
+		if rt.Scope == route.Read || rt.Scope == route.Peer {
+			rt.Handler = n.peers.tracer.Handler(rt.Handler)
+		}
+		if rt.Scope == route.Peer {
+			n.peers.routes = append(n.peers.routes, rt)
+		} else {
+			n.backend.Routes = append(n.backend.Routes, rt)
+		}
+	}
+}
 
 // run gives a service a goroutine. It can still scan and flush while it stops.
 func (n *Node) run(t task) { n.outer = append(n.outer, t) }
@@ -103,7 +128,7 @@ func (n *Node) Addrs() []string { return n.server.Addrs() }
 // need and whose last commit should hold all that they wrote.
 func (n *Node) Run(ctx context.Context) error {
 	front := func(ctx context.Context) error { return n.server.Serve(ctx, n.backend) }
-	return runLayers(ctx, append(n.outer, front), n.inner)
+	return runLayers(ctx, []task{n.drain}, append(n.outer, front), n.inner, n.peerTasks())
 }
 
 // runLayers runs every task. When ctx ends or one fails it stops the layers in
@@ -139,5 +164,6 @@ func runLayers(ctx context.Context, layers ...[]task) error {
 // Close releases the listeners and the storage. Run must have returned.
 func (n *Node) Close() error {
 	n.server.Close()
+	n.peers.close()
 	return n.storage.close()
 }

@@ -21,6 +21,7 @@ import (
 // storage is the three places where a node's state lives.
 type storage struct {
 	journal journal.Journal
+	backups journal.Consumer // nil unless the journal is shared
 	catalog *catalog.Catalog
 	store   blob.Store
 

@@ -20,6 +20,8 @@ import (
 const (
 	// App is the stream label that names the app, Kerf's primary key.
 	App = "service_name"
+	// Datacenter is the label that every stream gains in a query, where datacenters have names.
+	Datacenter = "datacenter"
 	// Level is the metadata item that every entry gets on its way in.
 	Level = "detected_level"
 	// Error and ErrorDetails are set by a stage that cannot do its job.

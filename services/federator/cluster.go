@@ -65,6 +65,9 @@ func NewCluster(cfg ClusterConfig, nodes *member.Directory, client *peer.Client,
 	return placement.New(nodes, client, cfg.FailoverTimeout, meter)
 }
 
+// A Source is logs that can be scanned and tailed: a *Scanner or a *Federation.
+type Source = federation.Source
+
 // A Federation is the scanner and the feed of several datacenters.
 type Federation = federation.Federation
 

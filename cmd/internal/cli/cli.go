@@ -28,6 +28,7 @@ type commands struct {
 	Series      seriesCmd      `cmd:"" help:"List streams."`
 	Explain     explainCmd     `cmd:"" help:"Run a query and show how it was answered."`
 	Export      exportCmd      `cmd:"" set:"format=jsonl" help:"Print all of a log query's lines, oldest first."`
+	Status      statusCmd      `cmd:"" help:"Show the nodes, the partitions and their lag."`
 	Completions completionsCmd `cmd:"" help:"Print a shell's completion script."`
 	Complete    completeCmd    `cmd:"" hidden:""`
 	Version     versionCmd     `cmd:"" help:"Print the version."`

@@ -23,9 +23,6 @@ import (
 	"github.com/kerflog/kerf/services/federator/internal/tail"
 )
 
-// Label is the label that names a stream's datacenter.
-const Label = "datacenter"
-
 // A Source is one datacenter's logs.
 type Source interface {
 	scan.Scanner
@@ -52,7 +49,7 @@ func New(datacenters []Datacenter) *Federation {
 // Scan implements scan.Scanner. It asks only the datacenters that the plan can select.
 func (f *Federation) Scan(ctx context.Context, req *scanv1.ScanRequest, emit scan.Emit) error {
 	selector, err := stage.CompileSelector(slices.DeleteFunc(slices.Clone(req.GetPlan().GetSelector()),
-		func(m *planv1.Matcher) bool { return m.GetName() != Label }))
+		func(m *planv1.Matcher) bool { return m.GetName() != labels.Datacenter }))
 	if err != nil {
 		return err
 	}
@@ -60,7 +57,7 @@ func (f *Federation) Scan(ctx context.Context, req *scanv1.ScanRequest, emit sca
 	missing := make([]atomic.Bool, len(f.datacenters))
 	for i, dc := range f.datacenters {
 		own := f.requestFor(i, req)
-		if !selector.Matches(labels.FromStrings(Label, dc.Name)) || len(req.GetPlan().GetArrivals()) > 0 && len(own.GetPlan().GetArrivals()) == 0 {
+		if !selector.Matches(labels.FromStrings(labels.Datacenter, dc.Name)) || len(req.GetPlan().GetArrivals()) > 0 && len(own.GetPlan().GetArrivals()) == 0 {
 			continue
 		}
 		sources = append(sources, func(ctx context.Context, emit scan.Emit) error {
@@ -100,7 +97,7 @@ func (f *Federation) requestFor(i int, req *scanv1.ScanRequest) *scanv1.ScanRequ
 		own.WaitFor, own.Consistent = nil, true
 	}
 	plan, n := own.GetPlan(), uint32(len(f.datacenters))
-	plan.ExtraLabels = labels.View(plan.GetExtraLabels()).Merge(labels.FromStrings(Label, dc.Name)).Bytes()
+	plan.ExtraLabels = labels.View(plan.GetExtraLabels()).Merge(labels.FromStrings(labels.Datacenter, dc.Name)).Bytes()
 	plan.Arrivals = slices.DeleteFunc(plan.GetArrivals(), func(r *planv1.ArrivalRange) bool { return r.GetPartition()%n != uint32(i) })
 	for _, r := range plan.GetArrivals() {
 		r.Partition /= n

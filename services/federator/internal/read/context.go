@@ -46,7 +46,7 @@ func (r *Reader) Context(ctx context.Context, q ContextRequest) (Neighbourhood, 
 	}
 	w := &contextWalk{reader: r, query: q.Query, stats: new(scanv1.Stats)}
 	if w.ownStream = q.Query == nil; w.ownStream {
-		w.query = &logql.LogQuery{Selector: selectorOf(place.Stream)}
+		w.query = &logql.LogQuery{Selector: selectorOf(place)}
 	}
 
 	var n Neighbourhood
@@ -105,7 +105,12 @@ func (w *contextWalk) extraLabels(rows []*scanv1.Row) []string {
 	return slices.DeleteFunc(LabelNames(streams), func(name string) bool { return Tests(w.query.Selector, name) })
 }
 
-func selectorOf(stream labels.Set) []*planv1.Matcher {
+// selectorOf picks a place's stream in its own datacenter.
+func selectorOf(place entry.Place) []*planv1.Matcher {
+	stream := place.Stream
+	if place.Datacenter != "" {
+		stream = stream.Merge(labels.FromStrings(labels.Datacenter, place.Datacenter))
+	}
 	var selector []*planv1.Matcher
 	for name, value := range stream.All() {
 		selector = append(selector, &planv1.Matcher{Name: name, Op: planv1.Op_OP_EQUAL, Value: []byte(value)})

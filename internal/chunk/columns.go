@@ -55,6 +55,9 @@ func (e *Encoder) assignColumns(forms []split.Form) []int {
 				}
 				context = items[0].Name
 			}
+			if slot.Role == split.Rest { // so that a search for an error's words skips the other levels' text
+				context = levelOf(f) + context
+			}
 			index := e.columnFor(slot, context, packed)
 			c := &e.columns[index]
 			c.uses = append(c.uses, use{slot: i, pages: pages[:count], rows: f.Rows, values: slot.Values})
@@ -160,6 +163,7 @@ func (e *Encoder) addIntegerIDs(c *columnDraft) {
 // codeText replaces the values of a Text or Hex column with dictionary codes.
 func (e *Encoder) codeText(c *columnDraft) {
 	e.dict.fill(c, func(values []int64) bool {
+		e.splitter.Warm(values)
 		for i, v := range values {
 			text := e.splitter.Value(v)
 			stored := text

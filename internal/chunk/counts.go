@@ -61,17 +61,20 @@ func (e *Encoder) appendCounts(dst []byte, streams int, forms []split.Form) []by
 	return dst
 }
 
+func levelOf(f *split.Form) string {
+	for _, item := range f.Metadata {
+		if item.Name == labels.Level {
+			return item.Value
+		}
+	}
+	return ""
+}
+
 func (c *counter) findLevels(forms []split.Form, rows int) {
 	c.levels.Reset()
 	c.levelOf = pack.Resize(c.levelOf, rows)
 	for k := range forms {
-		level := ""
-		for _, item := range forms[k].Metadata {
-			if item.Name == labels.Level {
-				level = item.Value
-			}
-		}
-		code, _ := c.levels.Add(level)
+		code, _ := c.levels.Add(levelOf(&forms[k]))
 		for _, row := range forms[k].Rows {
 			c.levelOf[row] = int32(code)
 		}

@@ -2,6 +2,7 @@ package column
 
 import (
 	"hash/maphash"
+	"slices"
 
 	"github.com/kerflog/kerf/internal/alias"
 	"github.com/kerflog/kerf/internal/pack"
@@ -50,6 +51,9 @@ func (d *Dictionary) Add(value string) (code int, added bool) {
 		if entry := d.table[at]; entry>>32 == hash && d.Value(int(uint32(entry)-1)) == value {
 			return int(uint32(entry) - 1), false
 		}
+	}
+	if len(value) > cap(d.Text)-len(d.Text) { // append's small steps would leave four times as much garbage
+		d.Text = slices.Grow(d.Text, len(value)+len(d.Text)/2)
 	}
 	d.Text = append(d.Text, value...)
 	d.Ends = append(d.Ends, uint32(len(d.Text)))

@@ -16,7 +16,8 @@ const (
 	// so it must come under this share of the packed size.
 	huffmanShare = 0.87
 	// Shorter runs cannot pay for a table, in bytes or in time.
-	minHuffmanLen = 96
+	minHuffmanLen  = 96
+	minHuffmanGain = 48 // bytes; reading a table takes microseconds
 
 	probes = 48 // how many values are looked at to choose a scheme
 )
@@ -145,7 +146,8 @@ func (e *Encoder) appendResiduals(dst []byte, s scheme, values []int64, lo, hi, 
 		}
 	}
 
-	if budget := huffmanShare * float64(packedBytes(n, width)); n >= minHuffmanLen && width > 1 {
+	size := float64(packedBytes(n, width))
+	if budget := min(huffmanShare*size, size-minHuffmanGain); n >= minHuffmanLen && width > 1 {
 		base := lo
 		if s.coding = huffBytes; width > 8 {
 			s.coding, base = chooseBins(values, lo, middle, budget)

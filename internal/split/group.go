@@ -10,6 +10,7 @@ type group struct {
 	rows   []int32
 	pieces []piece // of the line in order, then of the metadata by name
 	packed bool
+	keyed  bool // its lines have been cut as JSON or logfmt
 }
 
 type state uint8
@@ -68,7 +69,7 @@ func (s *Splitter) slice(g group, from, to int) group {
 		return group{}
 	}
 	s.groups++
-	child := group{rows: g.rows[from:to], pieces: s.pieces.take(len(g.pieces)), packed: g.packed}
+	child := group{rows: g.rows[from:to], pieces: s.pieces.take(len(g.pieces)), packed: g.packed, keyed: g.keyed}
 	copy(child.pieces, g.pieces)
 	for i := range child.pieces {
 		if p := &child.pieces[i]; p.Values != nil {
@@ -98,7 +99,10 @@ func (s *Splitter) fold(p *piece) bool {
 		p.text = alias.String(p.Format.AppendText(nil, p.Values[0]))
 	} else {
 		first := s.Value(p.Values[0])
-		for _, v := range p.Values {
+		for i, v := range p.Values {
+			if i%warmLen == warmLen-1 {
+				s.Warm(p.Values[i:])
+			}
 			if s.Value(v) != first {
 				return false
 			}

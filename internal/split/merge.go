@@ -75,9 +75,9 @@ func (s *Splitter) mergeShapes() {
 
 	s.templateClusters()
 	for k := range s.shapes {
-		if sh := &s.shapes[k]; sh.template == none && sh.rows >= minFormRows {
+		if sh := &s.shapes[k]; sh.template == none && (sh.keyed || sh.rows >= minFormRows) {
 			sh.template = int32(len(s.templates))
-			s.templates = append(s.templates, template{value: sh.value, cuts: sh.cuts, rows: sh.rows})
+			s.templates = append(s.templates, template{value: sh.value, cuts: sh.cuts, rows: sh.rows, keyed: sh.keyed})
 		}
 	}
 }

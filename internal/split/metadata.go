@@ -130,6 +130,7 @@ func (s *Splitter) adoptStrays() {
 		classes[i] = int32(class)
 	}
 
+	s.text = append(s.text, make([]byte, padding)...)
 	all := s.lines(s.strays, settled, 1)
 	all.pieces = append(all.pieces, piece{Slot: Slot{Role: Meta, Values: others}, state: settled})
 	for class, g := range s.partition(all, classes, s.keys.Len()) {

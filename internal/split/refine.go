@@ -14,13 +14,14 @@ const (
 
 // refine settles every slot of g, splitting it as needed, and finishes the forms.
 func (s *Splitter) refine(g group) {
-	if len(g.rows) < minFormRows {
+	if len(g.rows) == 0 || len(g.rows) < minFormRows && !g.keyed {
 		s.strays = append(s.strays, g.rows...)
 		return
 	}
 	for i := range g.pieces {
 		// A settled slot may have become constant since, in this part of its group.
-		if p := &g.pieces[i]; p.state == constant || s.fold(p) || p.state == settled {
+		// A row or two prove nothing, and slots keep their form like other chunks'.
+		if p := &g.pieces[i]; p.state == constant || len(g.rows) >= minFormRows && s.fold(p) || p.state == settled {
 			continue
 		}
 		if children := s.settle(g, i); children != nil {
@@ -64,7 +65,9 @@ func (s *Splitter) settle(g group, i int) []group {
 		}
 		return s.shedMisfits(g, i, &format)
 	}
-	if varied && p.Role != Word && p.Role != Meta && s.groups < maxForms && len(g.rows) >= s.minRows() && s.cuttingPays(p, distinct) {
+	// Where forms are many already, only large groups are worth more of them.
+	large := len(g.rows) >= max(s.minRows(), 2*s.groups)
+	if varied && large && p.Role != Word && p.Role != Meta && s.groups < maxForms && s.cuttingPays(p, distinct) {
 		return s.template(g, i)
 	}
 	return nil
@@ -114,6 +117,9 @@ func (s *Splitter) parse(p *piece, f *column.Format) (misfits int) {
 	clear(classes)
 	shortest, longest := math.MaxInt, 0
 	for i, v := range p.Values {
+		if i%warmLen == 0 {
+			s.Warm(p.Values[i:])
+		}
 		text := s.Value(v)
 		n, ok := parser.Parse(text)
 		if !ok {

@@ -28,7 +28,7 @@ const (
 	// Each form costs header bytes and planning time in every query. Past this many,
 	// groups split only to keep a type.
 	maxForms = 512
-	// Fewer rows than this are cheaper to keep as whole lines.
+	// Fewer rows than this are cheaper to keep as whole lines, unless they have keys.
 	minFormRows = 3
 
 	// padding after the text lets scanners load whole words anywhere in it.
@@ -82,8 +82,9 @@ func ends(span int64) (start, end int) { return int(span >> 32), int(uint32(span
 type Splitter struct {
 	// The rows are copied side by side, so a value is two offsets and a pass over
 	// a slot walks memory in one direction.
-	text []byte
-	rows []source
+	text   []byte
+	rows   []source
+	warmed byte // keeps the loads of Warm from being optimized away
 
 	forms     []Form
 	groups    int     // finished or not
@@ -134,6 +135,20 @@ func (s *Splitter) LineLen(row int32) int { return int(s.rows[row].lineEnd - s.r
 
 // Value returns the text of a value that is not an integer.
 func (s *Splitter) Value(v int64) string { return alias.String(s.text[v>>32 : uint32(v)]) }
+
+// warmLen is how many values are fetched ahead together.
+const warmLen = 64
+
+// Warm brings the text of the first few values into the processor's cache. A
+// slot's values lie a line apart, so each is a miss. In this loop the misses
+// overlap, which the branches of a parser would prevent.
+func (s *Splitter) Warm(values []int64) {
+	text, sum := s.text, byte(0)
+	for _, v := range values[:min(len(values), warmLen)] {
+		sum += text[v>>32] + text[uint32(v)]
+	}
+	s.warmed = sum
+}
 
 // Split returns the forms of the rows. Each row is in exactly one.
 func (s *Splitter) Split() []Form {

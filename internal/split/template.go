@@ -34,6 +34,7 @@ type template struct {
 	value int64 // an example
 	cuts  []cut // its slots
 	rows  int
+	keyed bool
 
 	values []int64 // slot by slot
 	filled int
@@ -105,6 +106,7 @@ func (s *Splitter) template(g group, i int) []group {
 	children := s.partition(g, s.classes, len(s.templates)+1)
 	for k := range s.templates {
 		children[k].pieces = s.expand(children[k].pieces, i, &s.templates[k])
+		children[k].keyed = g.keyed || s.templates[k].keyed
 	}
 	return children
 }
@@ -115,6 +117,9 @@ func (s *Splitter) findShapes(values []int64, lines bool) {
 	s.classes, s.firstCuts = pack.Resize(s.classes, len(values)), pack.Resize(s.firstCuts, len(values))
 	s.keys.Reset()
 	for i, value := range values {
+		if i%warmLen == 0 {
+			s.Warm(values[i:])
+		}
 		s.cut(value, lines)
 		cuts := s.cuts[s.first:]
 		class, added := s.classify(value, cuts)
@@ -128,15 +133,18 @@ func (s *Splitter) findShapes(values []int64, lines bool) {
 
 // chooseTemplates fills templates, and points the shapes that have one to it.
 func (s *Splitter) chooseTemplates(lines bool) {
-	room := maxForms - s.groups
+	room := max(maxForms-s.groups, 1)
 	if lines {
-		room = max(room, 8)
+		room = max(min(room, len(s.classes)/8), 8)
 	}
 	s.templates = s.templates[:0]
 	s.mergeShapes()
 	s.keepCommon(0, room, func(sh *shape) int {
-		if sh.keyed { // worth more, since queries read these without rebuilding lines
-			return max(minFormRows, s.minRows()/4)
+		switch {
+		case sh.keyed && lines: // however rare, since queries read its fields without rebuilding lines
+			return 1
+		case sh.keyed:
+			return minFormRows
 		}
 		return s.minRows()
 	})

@@ -19,6 +19,7 @@ import (
 type Config struct {
 	DataDir  string               `name:"data-dir" default:"data" placeholder:"DIR" help:"The folder for the journal, the catalog and the stripes. It is created if it is missing."`
 	Server   server.Config        `embed:"" group:"Network"`
+	Backends Backends             `embed:"" group:"Backends"`
 	Memory   Memory               `embed:"" group:"Memory"`
 	Gateway  gateway.Config       `embed:"" group:"Ingest"`
 	Realtime realtime.Config      `embed:"" group:"Storage"`
@@ -54,6 +55,6 @@ func (c Config) Validate() error {
 	if err := errors.Join(c.validateRoles(), c.Peer.Validate(), c.Cluster.Validate(), c.Trace.Validate()); err != nil {
 		return err
 	}
-	return errors.Join(c.Server.Validate(), c.Memory.Validate(), c.Gateway.Validate(), c.Realtime.Validate(),
+	return errors.Join(c.Server.Validate(), c.Backends.Validate(), c.Memory.Validate(), c.Gateway.Validate(), c.Realtime.Validate(),
 		c.Engine.Validate(), c.Scan.Validate(), c.Read.Validate())
 }

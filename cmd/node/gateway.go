@@ -9,7 +9,7 @@ import (
 const roleGateway = "gateway"
 
 func (n *Node) addGateway(context.Context) error {
-	g, err := gateway.New(n.cfg.Gateway, gateway.Deps{Logger: n.logger, Meter: n.meter, Journal: n.storage.journal})
+	g, err := gateway.New(n.cfg.Gateway, gateway.Deps{Logger: n.logger, Meter: n.meter, Journal: n.storage.journal, Layouts: n.storage.layouts})
 	if err != nil {
 		return err
 	}

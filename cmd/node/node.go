@@ -73,7 +73,8 @@ func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Node, error) {
 	if n.server, err = server.Listen(cfg.Server, server.Deps{Logger: logger, Meter: meter}); err != nil {
 		return nil, err
 	}
-	if err = n.storage.open(ctx, cfg.DataDir, logger); err == nil {
+	if err = n.storage.open(ctx, cfg.DataDir, cfg.Backends, logger, meter); err == nil {
+		n.run(n.storage.sweep)
 		err = n.compose(ctx)
 	}
 	if err != nil {

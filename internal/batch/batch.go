@@ -19,6 +19,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/labels"
 	"github.com/kerflog/kerf/internal/pbscan"
 )
@@ -84,14 +85,22 @@ func (k Key) id(tenant string, partition, piece uint32) [idBytes]byte {
 	return [idBytes]byte(sum[:])
 }
 
+// ClearID makes a record one that is never taken for a retry.
+func ClearID(record []byte) { clear(record[1:headerBytes]) }
+
 // A Router says which partition takes a stream. A stream always goes to the
 // same one, which keeps its order, and an app to few, which keeps its chunks large.
 type Router struct {
 	Partitions int // of the journal; 0 means 1
 	Spread     int // how many of them one app uses; 0 means 1
+	// Layouts, oldest first, take the place of Partitions where those can change.
+	// A stream then moves at a time of its entries, whenever they are sent.
+	Layouts []journal.Layout
+	// Uncut makes one uncompressed record a partition, for those that no journal has to take.
+	Uncut bool
 }
 
-// Partition returns the partition of a tenant's stream.
+// Partition returns which of Partitions takes a tenant's stream.
 func (r Router) Partition(tenant string, stream labels.Set) uint32 {
 	if r.Partitions <= 1 {
 		return 0

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/pierrec/lz4/v4"
@@ -17,6 +18,9 @@ const (
 	fieldOverhead = 1 + binary.MaxVarintLen32
 	// minCompressBytes is the size below which LZ4 costs more than it saves.
 	minCompressBytes = 512
+	// pieceBits is the width of a piece's own number. Above it is that of its
+	// layout, so that entries that move between attempts cannot take others' ids.
+	pieceBits = 24
 )
 
 // A Builder turns one request's entries into records: Reset, then Stream and
@@ -25,11 +29,12 @@ const (
 type Builder struct {
 	tenant string
 	router Router
-	pieces []piece // the open batch of each partition
+	pieces []piece // the open batch of each partition of each layout
 
-	stream    []byte // the current stream's labels
-	partition uint32
-	group     int // the stream's place in its piece; -1 until it has one
+	stream      []byte // the current stream's labels
+	piece       *piece // which takes the stream's entries dated from first to last
+	first, last int64
+	group       int // the stream's place in its piece; -1 until it has one
 
 	sealed     []span // of out
 	out        []byte
@@ -47,13 +52,14 @@ type span struct {
 // A piece is a batch being filled. Entries are encoded as they come, and
 // gathered by stream when it is sealed.
 type piece struct {
-	number  uint32
-	size    int // an upper bound of the record's, skipped entries included
-	entries []byte
-	names   []byte // the groups' labels
-	groups  []group
-	runs    []run
-	index   map[labels.Set]int
+	partition uint32
+	number    uint32
+	size      int // an upper bound of the record's, skipped entries included
+	entries   []byte
+	names     []byte // the groups' labels
+	groups    []group
+	runs      []run
+	index     map[labels.Set]int
 }
 
 // A group is a stream's share of a piece: a linked list of runs.
@@ -69,26 +75,56 @@ type run struct{ start, end, next int }
 // Reset starts a request. It ends the life of the last one's records.
 func (b *Builder) Reset(tenant string, router Router) {
 	b.tenant, b.router = tenant, router
-	if n := max(router.Partitions, 1); n != len(b.pieces) {
-		b.pieces = make([]piece, n)
+	b.pieces = b.pieces[:0]
+	for i, layout := range router.Layouts {
+		for _, partition := range layout.Partitions {
+			b.addPiece(partition, uint32(i)<<pieceBits)
+		}
 	}
-	for i := range b.pieces {
-		b.pieces[i].restart(0)
+	if len(router.Layouts) == 0 {
+		for partition := range uint32(max(router.Partitions, 1)) {
+			b.addPiece(partition, 0)
+		}
 	}
 	b.sealed, b.out = b.sealed[:0], b.out[:0]
 	b.Stream("")
 }
 
+// addPiece adds one, with the memory that an earlier request left in its place.
+func (b *Builder) addPiece(partition, number uint32) {
+	b.pieces = slices.Grow(b.pieces, 1)[:len(b.pieces)+1]
+	p := &b.pieces[len(b.pieces)-1]
+	p.partition = partition
+	p.restart(number)
+}
+
 // Stream sets the stream of the entries that follow.
 func (b *Builder) Stream(stream labels.Set) {
 	b.stream = append(b.stream[:0], stream...)
-	b.partition, b.group = b.router.Partition(b.tenant, stream), -1
+	b.first, b.last = math.MaxInt64, math.MinInt64
+}
+
+// route finds the piece for the current stream's entries of a time.
+func (b *Builder) route(time int64) {
+	router, skipped, next := b.router, 0, 0
+	b.first, b.last, b.group = math.MinInt64, math.MaxInt64, -1
+	for i, layout := range router.Layouts {
+		if i > 0 {
+			if time < layout.Start {
+				b.last = layout.Start - 1
+				break
+			}
+			b.first = layout.Start
+		}
+		router.Partitions, skipped, next = len(layout.Partitions), next, next+len(layout.Partitions)
+	}
+	b.piece = &b.pieces[skipped+int(router.Partition(b.tenant, labels.View(b.stream)))]
 }
 
 // Add appends an entry to the current stream.
 func (b *Builder) Add(e entry.Entry) {
 	size := entrySize(e)
-	p := b.makeRoom(size)
+	p := b.makeRoom(e.Time, size)
 	start := len(p.entries)
 	buf := binary.AppendUvarint(append(p.entries, tagEntry), uint64(size))
 	buf = binary.LittleEndian.AppendUint64(append(buf, tagTime), uint64(e.Time))
@@ -99,13 +135,13 @@ func (b *Builder) Add(e entry.Entry) {
 // Skip leaves out an entry that was refused, but counts its size. Whether an
 // entry is refused can change between a request and its retry, and the batches
 // must be cut at the same places both times.
-func (b *Builder) Skip(e entry.Entry) { b.makeRoom(entrySize(e)) }
+func (b *Builder) Skip(e entry.Entry) { b.makeRoom(e.Time, entrySize(e)) }
 
 // Finish returns the request's records, those of each partition in order.
 // They are valid until Reset.
 func (b *Builder) Finish(key Key) []journal.Record {
 	for i := range b.pieces {
-		b.seal(uint32(i))
+		b.seal(&b.pieces[i])
 	}
 	b.records = b.records[:0]
 	for _, s := range b.sealed {
@@ -117,12 +153,15 @@ func (b *Builder) Finish(key Key) []journal.Record {
 }
 
 // makeRoom returns the piece that takes the next entry, and places the current stream in it.
-func (b *Builder) makeRoom(entryBytes int) *piece {
-	p := &b.pieces[b.partition]
+func (b *Builder) makeRoom(time int64, entryBytes int) *piece {
+	if time < b.first || time > b.last {
+		b.route(time)
+	}
+	p := b.piece
 	streamBytes := 2*fieldOverhead + len(b.stream)
 	frameBytes := headerBytes + 2*fieldOverhead + len(b.tenant)
-	if p.size > 0 && frameBytes+p.size+streamBytes+fieldOverhead+entryBytes > MaxBytes {
-		b.seal(b.partition)
+	if p.size > 0 && frameBytes+p.size+streamBytes+fieldOverhead+entryBytes > MaxBytes && !b.router.Uncut {
+		b.seal(p)
 		b.group = -1
 	}
 	if b.group < 0 {
@@ -135,13 +174,12 @@ func (b *Builder) makeRoom(entryBytes int) *piece {
 	return p
 }
 
-func (b *Builder) seal(partition uint32) {
-	p := &b.pieces[partition]
+func (b *Builder) seal(p *piece) {
 	if len(p.entries) > 0 {
 		b.message = p.appendStreams(appendField(b.message[:0], tagTenant, b.tenant))
 		start := len(b.out)
 		b.out = b.appendRecord(b.out, b.message)
-		b.sealed = append(b.sealed, span{partition, p.number, start, len(b.out)})
+		b.sealed = append(b.sealed, span{p.partition, p.number, start, len(b.out)})
 	}
 	p.restart(p.number + 1)
 }
@@ -150,7 +188,7 @@ func (b *Builder) seal(partition uint32) {
 func (b *Builder) appendRecord(dst, message []byte) []byte {
 	codec := len(dst)
 	dst = binary.AppendUvarint(append(dst, make([]byte, headerBytes)...), uint64(len(message)))
-	if len(message) >= minCompressBytes {
+	if len(message) >= minCompressBytes && !b.router.Uncut {
 		bound := lz4.CompressBlockBound(len(message))
 		dst = slices.Grow(dst, bound)
 		n, err := b.compressor.CompressBlock(message, dst[len(dst):len(dst)+bound])

@@ -34,6 +34,9 @@ type streamEnd struct {
 	end    int // in entries
 }
 
+// HasID reports whether a batch with the same id is a retry of this one.
+func (b *Batch) HasID() bool { return b.ID != [idBytes]byte{} }
+
 // Len returns the number of entries.
 func (b *Batch) Len() int { return len(b.entries) }
 

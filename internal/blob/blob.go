@@ -9,7 +9,25 @@ import (
 	"context"
 	"io"
 	"iter"
+	"regexp"
+
+	"github.com/kerflog/kerf/internal/fault"
 )
+
+var validKey = regexp.MustCompile(`^[\w-][\w.-]*$`)
+
+// CheckKey returns a fault.Invalid error unless key can name an object.
+func CheckKey(key string) error {
+	if !validKey.MatchString(key) {
+		return fault.Invalid.Errorf("%q is not an object key", key)
+	}
+	return nil
+}
+
+// EndsBefore returns the error for a read past an object's end.
+func EndsBefore(key string, end int64) error {
+	return fault.Corrupt.Errorf("object %s ends before byte %d", key, end)
+}
 
 // A Store holds immutable objects. It is safe for concurrent use. A key is a
 // file name: letters, digits, '-', '_' and '.', not beginning with a dot.

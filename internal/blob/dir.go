@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"iter"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -22,8 +21,6 @@ const (
 	// maxOpenFiles bounds the descriptors kept open between reads.
 	maxOpenFiles = 256
 )
-
-var validKey = regexp.MustCompile(`^[\w-][\w.-]*$`)
 
 // A Dir is a Store in a directory. An upload is staged beside its final name,
 // so that committing it copies nothing.
@@ -87,10 +84,7 @@ func (d *Dir) forget(key string) {
 }
 
 func (d *Dir) path(key string) (string, error) {
-	if !validKey.MatchString(key) {
-		return "", fault.Invalid.Errorf("%q is not an object key", key)
-	}
-	return filepath.Join(d.dir, key), nil
+	return filepath.Join(d.dir, key), CheckKey(key)
 }
 
 // ReadAt implements Store.
@@ -101,7 +95,7 @@ func (d *Dir) ReadAt(_ context.Context, key string, p []byte, off int64) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.NotFound.Errorf("object %s is missing from %s", key, d.dir)
 	case errors.Is(err, io.EOF):
-		return fault.Corrupt.Errorf("object %s ends before byte %d", key, off+int64(len(p)))
+		return EndsBefore(key, off+int64(len(p)))
 	default:
 		return fmt.Errorf("read object %s at offset %d: %w", key, off, err)
 	}
@@ -171,7 +165,7 @@ func (d *Dir) List(context.Context) iter.Seq2[Info, error] {
 			return
 		}
 		for _, key := range names {
-			if !validKey.MatchString(key) {
+			if CheckKey(key) != nil {
 				continue
 			}
 			size, err := d.size(key)

@@ -80,14 +80,24 @@ func (c *Catalog) Collect(ctx context.Context, grace time.Duration, remove func(
 	return len(keys) - len(errs), errors.Join(errs...)
 }
 
-// doom claims the objects that were last in use before a time, and any claimed earlier.
-func (c *Catalog) doom(ctx context.Context, before time.Time) (keys []string, err error) {
+// Keys returns the key of every object that may be in the store and is not yet being deleted.
+func (c *Catalog) Keys(ctx context.Context) ([]string, error) {
+	keys, err := c.keys(ctx, `SELECT object_key FROM objects WHERE state <> 'doomed'`)
+	return keys, describe("list objects", err)
+}
+
+func (c *Catalog) keys(ctx context.Context, query string, args ...any) (keys []string, err error) {
 	err = each(ctx, c.db, func(rows *sql.Rows) error {
 		keys = append(keys, "")
 		return rows.Scan(&keys[len(keys)-1])
-	}, `UPDATE objects SET state = 'doomed' WHERE state <> 'live' AND (changed_at < $1 OR state = 'doomed')
-		RETURNING object_key`, before.UnixNano())
+	}, query, args...)
 	return keys, err
+}
+
+// doom claims the objects that were last in use before a time, and any claimed earlier.
+func (c *Catalog) doom(ctx context.Context, before time.Time) ([]string, error) {
+	return c.keys(ctx, `UPDATE objects SET state = 'doomed' WHERE state <> 'live' AND (changed_at < $1 OR state = 'doomed')
+		RETURNING object_key`, before.UnixNano())
 }
 
 // forget drops the rows of a deleted object.

@@ -50,9 +50,11 @@ type Admission = pipeline.Admission
 
 // Deps is what a Gateway needs from its process.
 type Deps struct {
-	Logger    *slog.Logger
-	Meter     metric.Meter
-	Journal   journal.Producer
+	Logger  *slog.Logger
+	Meter   metric.Meter
+	Journal journal.Producer
+	// Layouts follows a journal whose partitions can change. Nil means that they cannot.
+	Layouts   func() []journal.Layout
 	Admission Admission // nil admits everything
 }
 
@@ -73,6 +75,7 @@ func New(cfg Config, deps Deps) (*Gateway, error) {
 		MaxInFlightBytes: int64(cfg.MaxInFlightMiB) << 20,
 		AppPartitions:    cfg.AppPartitions,
 		Journal:          deps.Journal,
+		Layouts:          deps.Layouts,
 		Admission:        deps.Admission,
 		Logger:           deps.Logger,
 		Meter:            deps.Meter,

@@ -37,7 +37,8 @@ type Options struct {
 	AppPartitions    int
 
 	Journal   journal.Producer
-	Admission Admission // may be nil
+	Layouts   func() []journal.Layout // may be nil
+	Admission Admission               // may be nil
 	Logger    *slog.Logger
 	Meter     metric.Meter
 }

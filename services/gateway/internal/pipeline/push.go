@@ -42,7 +42,11 @@ type Push struct {
 func (p *Pipeline) Begin(tenant string, protocol Protocol) *Push {
 	push := p.idle.Get().(*Push)
 	push.tenant, push.protocol, push.entryBytes, push.bodies.used = tenant, protocol, 0, 0
-	push.builder.Reset(tenant, batch.Router{Partitions: p.options.Journal.Partitions(), Spread: p.options.AppPartitions})
+	router := batch.Router{Partitions: p.options.Journal.Partitions(), Spread: p.options.AppPartitions}
+	if p.options.Layouts != nil {
+		router.Layouts = p.options.Layouts()
+	}
+	push.builder.Reset(tenant, router)
 	push.Decoder.Reset((*sink)(push), time.Now().UnixNano())
 	return push
 }

@@ -55,8 +55,10 @@ func (p *Partition) take(ctx context.Context, decoder *batch.Decoder, m journal.
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if id := (catalog.BatchID{ID: b.ID, Time: m.Time.UnixNano()}); p.window.Admit(id) {
-		p.open.ids = append(p.open.ids, id)
+	if id := (catalog.BatchID{ID: b.ID, Time: m.Time.UnixNano()}); !b.HasID() || p.window.Admit(id) {
+		if b.HasID() {
+			p.open.ids = append(p.open.ids, id)
+		}
 		p.open.Append(b, entry.Arrival{Offset: m.Offset, Partition: p.id}, m.Time)
 		p.Metrics.rows.Add(ctx, int64(b.Len()))
 	} else {

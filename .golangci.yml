@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [external]
+  build-tags: [external, cluster]
   relative-path-mode: cfg
   allow-parallel-runners: true
 

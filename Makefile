@@ -16,7 +16,7 @@ FUZZTIME     ?= 10s
 VICTORIALOGS := v1.52.2
 CHDB         := 4.6.0
 
-.PHONY: build run test lint lint-go lint-api generate generate-api fuzz bench bench-clickhouse bench-agent dist clean help
+.PHONY: build run test test-cluster lint lint-go lint-api generate generate-api fuzz bench bench-clickhouse bench-agent dist clean help
 
 build: ## Build the binaries into bin/
 	go build -o bin/ $(COMMANDS)
@@ -29,6 +29,10 @@ run: ## Serve from ./data on 127.0.0.1:3100; ARGS adds flags
 test: ## Run the tests that need only Go
 	go test $(PACKAGES)
 	go test -count=1 ./test/...
+
+test-cluster: ## Install Kafka, PostgreSQL and SeaweedFS, and run the tests that need them (Linux)
+	scripts/install-servers.sh
+	go test -count=1 -tags cluster $(ARGS) $(wildcard ./test/backends ./test/cluster)
 
 lint: lint-go lint-api ## Lint the Go code and the protobuf contracts
 

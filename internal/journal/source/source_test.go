@@ -51,7 +51,7 @@ func TestConvert(t *testing.T) {
 	}{
 		{"otlp_json", otlpJSON, []string{"web 7 hello"}, true},
 		{"otlp_proto", otlpProto, []string{"unknown_service 99 hi"}, false},
-		{"jsonl", "{\"app\":\"a\"}\r\nplain\n", []string{`a 99 {"app":"a"}`, "unknown_service 99 plain"}, false},
+		{"jsonl", "plain\r\n{\"app\":\"a\"}\n", []string{"unknown_service 99 plain", `a 99 {"app":"a"}`}, false},
 		{"jsonl", large + "\n" + large, []string{"unknown_service 99 " + large, "unknown_service 99 " + large}, false},
 		{"jsonl", "", nil, false},
 		{"otlp_proto", otlpProto + "\x0a\xff", []string{"kerf_rejected 99 " + otlpProto + "\x0a\xff"}, false},

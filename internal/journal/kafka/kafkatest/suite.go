@@ -50,8 +50,6 @@ func newRig(t *testing.T, brokers []string) *rig {
 
 func (r *rig) open() *kafka.Journal { return Open(r.t, r.cfg, r.deps) }
 
-func (r *rig) admin() *kadm.Client { return kadm.NewClient(Client(r.t, r.cfg.Brokers)) }
-
 // Client returns a client that produces to the partition that a record names.
 func Client(t testing.TB, brokers []string, opts ...kgo.Opt) *kgo.Client {
 	t.Helper()
@@ -75,6 +73,13 @@ func CreateTopic(t testing.TB, brokers []string, name string, partitions int32) 
 		topics, err := admin.ListTopics(t.Context(), name)
 		return err == nil && topics[name].ID == created.ID
 	})
+}
+
+// AddPartitions adds partitions to a topic.
+func AddPartitions(t testing.TB, brokers []string, name string, count int) {
+	t.Helper()
+	answers, err := kadm.NewClient(Client(t, brokers)).CreatePartitions(t.Context(), count, name)
+	check(t, errors.Join(err, answers.Error()))
 }
 
 func eventually(t testing.TB, what string, done func() bool) {
@@ -169,7 +174,7 @@ func testOutOfRange(t *testing.T, r *rig) {
 	journaltest.Append(t, j, 0, "a", "b", "c", "d")
 	var cut kadm.Offsets
 	cut.AddOffset(r.cfg.Topic, 0, 3, -1)
-	_, err := r.admin().DeleteRecords(t.Context(), cut)
+	_, err := kadm.NewClient(Client(t, r.cfg.Brokers)).DeleteRecords(t.Context(), cut)
 	check(t, err)
 	id := ends(t, j)[0].Topic
 	for from, want := range map[journal.Position]int64{
@@ -190,8 +195,7 @@ func testAddedPartitions(t *testing.T, r *rig) {
 	journaltest.Append(t, j, 0, "a")
 	eventually(t, "all partitions are assigned", func() bool { return count() == 3 })
 	added := time.Now()
-	_, err := r.admin().CreatePartitions(t.Context(), 2, r.cfg.Topic)
-	check(t, err)
+	AddPartitions(t, r.cfg.Brokers, r.cfg.Topic, 2)
 	eventually(t, "the new ones are too", func() bool { return count() == 5 })
 	layouts, others := j.Layouts(), r.open().Layouts()
 	if len(layouts) != 2 || len(layouts[1].Partitions) != 5 || layouts[1].Start < added.Add(r.cfg.RoutingDelay).UnixNano() ||

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// A larger partial costs about as much to merge as its chunk does to read.
-	maxPartialBytes = 128 << 10
+	// A partial of more cells costs about as much to merge as its chunk does to read.
+	maxPartialCells = 8192
+	maxPartialBytes = 1 << 20
 	partialOverhead = 512
 )
 
@@ -109,17 +110,21 @@ func (v *partialView) through(ctx context.Context, w *worker, p *piece, read fun
 	if w.settle(t); t.Err() != nil {
 		return t.Err()
 	}
+	cells := 0
 	err := t.Partials(func(partial *scanv1.Partial) error {
-		e.partials, e.bytes = append(e.partials, partial), e.bytes+proto.Size(partial)
+		e.partials, e.bytes, cells = append(e.partials, partial), e.bytes+memoryOf(partial), cells+len(partial.GetBuckets())
 		return w.table.Merge(partial)
 	})
 	if err != nil {
 		return err
 	}
-	if e.bytes > maxPartialBytes {
+	if cells > maxPartialCells || e.bytes > maxPartialBytes {
 		v.tooLarge.Store(true)
 	} else {
 		v.entries.Set(key, e)
 	}
 	return nil
 }
+
+// memoryOf estimates what a partial keeps alive, which includes the unused ends of its blocks.
+func memoryOf(p *scanv1.Partial) int { return 3 * proto.Size(p) / 2 }

@@ -26,11 +26,13 @@ func keyOf(req *scanv1.ScanRequest, data []byte) (Key, error) {
 }
 
 // Cacheable reports whether a request's result may be kept and shared. Exports
-// and the steps of a live tail are not worth it, and should stream at once.
+// and the steps of a live tail are not worth it, and should stream at once. Every
+// sample of a quantile is too much to copy, and the engine's cache shares them.
 func Cacheable(req *scanv1.ScanRequest) bool {
 	plan := req.GetPlan()
 	isExport := plan.GetRows() != nil && plan.GetRows().GetLimit() == 0
-	return !req.GetNoCache() && !req.GetExplain() && !isExport && len(plan.GetArrivals()) == 0 &&
+	isSamples := plan.GetAggregate().GetReduction() == planv1.Reduction_REDUCTION_VALUES
+	return !req.GetNoCache() && !req.GetExplain() && !isExport && !isSamples && len(plan.GetArrivals()) == 0 &&
 		!slices.ContainsFunc(plan.GetStages(), mayReadClock)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/kerflog/kerf/internal/access"
 	"github.com/kerflog/kerf/internal/engine"
 	"github.com/kerflog/kerf/internal/peer"
 	"github.com/kerflog/kerf/internal/server"
@@ -19,6 +20,7 @@ import (
 type Config struct {
 	DataDir  string               `name:"data-dir" default:"data" placeholder:"DIR" help:"The folder for the journal, the catalog and the stripes. It is created if it is missing."`
 	Server   server.Config        `embed:"" group:"Network"`
+	Access   access.Config        `embed:"" group:"Network"`
 	Backends Backends             `embed:"" group:"Backends"`
 	Memory   Memory               `embed:"" group:"Memory"`
 	Gateway  gateway.Config       `embed:"" group:"Ingest"`

@@ -13,7 +13,7 @@ func (n *Node) addFederator(context.Context) error {
 	if err != nil {
 		return err
 	}
-	f := federator.New(n.cfg.Read, federator.Deps{Scanner: logs, Feed: logs, Budget: n.budget})
+	f := federator.New(n.cfg.Read, federator.Deps{Scanner: n.guarded(logs), Feed: logs, Budget: n.budget})
 	n.serve(f.Routes()...)
 	n.serve(federator.RemoteRoutes(n.cfg.Cluster, n.tiers.scanner, n.budget)...)
 	n.run(f.Run)

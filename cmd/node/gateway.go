@@ -9,7 +9,9 @@ import (
 const roleGateway = "gateway"
 
 func (n *Node) addGateway(context.Context) error {
-	g, err := gateway.New(n.cfg.Gateway, gateway.Deps{Logger: n.logger, Meter: n.meter, Journal: n.storage.journal, Layouts: n.storage.layouts})
+	g, err := gateway.New(n.cfg.Gateway, gateway.Deps{
+		Logger: n.logger, Meter: n.meter, Journal: n.storage.journal, Layouts: n.storage.layouts, Quotas: n.quotas,
+	})
 	if err != nil {
 		return err
 	}

@@ -21,8 +21,10 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kerflog/kerf/internal/access"
 	"github.com/kerflog/kerf/internal/budget"
 	"github.com/kerflog/kerf/internal/engine"
+	"github.com/kerflog/kerf/internal/quota"
 	"github.com/kerflog/kerf/internal/route"
 	"github.com/kerflog/kerf/internal/server"
 	"github.com/kerflog/kerf/internal/stripe"
@@ -40,6 +42,8 @@ type Node struct {
 
 	server  *server.Server
 	backend server.Backend
+	guard   *access.Guard
+	quotas  *quota.Keeper
 	storage storage
 	cache   *stripe.Cache
 	engine  *engine.Engine
@@ -70,7 +74,7 @@ func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Node, error) {
 		budget: budget.NewPool(cfg.Memory.AllQueriesMiB<<20, cfg.Memory.QueryMiB<<20),
 	}
 	n.backend = server.Backend{Metrics: metrics, Ready: n.ready, Flush: n.flush}
-	if n.server, err = server.Listen(cfg.Server, server.Deps{Logger: logger, Meter: meter}); err != nil {
+	if err := cfg.checkExposure(); err != nil {
 		return nil, err
 	}
 	if err = n.storage.open(ctx, cfg.DataDir, cfg.Backends, logger, meter); err == nil {
@@ -85,6 +89,9 @@ func Open(ctx context.Context, cfg Config, logger *slog.Logger) (*Node, error) {
 
 func (n *Node) compose(ctx context.Context) error {
 	n.checks = append(n.checks, n.self.ready)
+	if err := n.listen(ctx); err != nil {
+		return err
+	}
 	if err := n.connect(ctx); err != nil {
 		return err
 	}
@@ -164,7 +171,9 @@ func runLayers(ctx context.Context, layers ...[]task) error {
 
 // Close releases the listeners and the storage. Run must have returned.
 func (n *Node) Close() error {
-	n.server.Close()
+	if n.server != nil {
+		n.server.Close()
+	}
 	n.peers.close()
 	return n.storage.close()
 }

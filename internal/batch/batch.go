@@ -96,6 +96,8 @@ type Router struct {
 	// Layouts, oldest first, take the place of Partitions where those can change.
 	// A stream then moves at a time of its entries, whenever they are sent.
 	Layouts []journal.Layout
+	// Spreads, by app and oldest first, take the place of Spread in the same way.
+	Spreads map[string][]Spread
 	// Uncut makes one uncompressed record a partition, for those that no journal has to take.
 	Uncut bool
 }

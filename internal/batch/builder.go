@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -29,7 +30,8 @@ const (
 type Builder struct {
 	tenant string
 	router Router
-	pieces []piece // the open batch of each partition of each layout
+	pieces []piece          // the open batch of each partition of each layout
+	moved  map[movedKey]int // further pieces, for entries under an app's own Spread
 
 	stream      []byte // the current stream's labels
 	piece       *piece // which takes the stream's entries dated from first to last
@@ -46,6 +48,7 @@ type Builder struct {
 // A span is a sealed record that waits for its id.
 type span struct {
 	partition, piece uint32
+	spread           int64
 	start, end       int
 }
 
@@ -54,7 +57,8 @@ type span struct {
 type piece struct {
 	partition uint32
 	number    uint32
-	size      int // an upper bound of the record's, skipped entries included
+	spread    int64 // the start of the Spread that its entries are under, or 0
+	size      int   // an upper bound of the record's, skipped entries included
 	entries   []byte
 	names     []byte // the groups' labels
 	groups    []group
@@ -75,7 +79,7 @@ type run struct{ start, end, next int }
 // Reset starts a request. It ends the life of the last one's records.
 func (b *Builder) Reset(tenant string, router Router) {
 	b.tenant, b.router = tenant, router
-	b.pieces = b.pieces[:0]
+	b.pieces, b.moved = b.pieces[:0], nil
 	for i, layout := range router.Layouts {
 		for _, partition := range layout.Partitions {
 			b.addPiece(partition, uint32(i)<<pieceBits)
@@ -94,7 +98,7 @@ func (b *Builder) Reset(tenant string, router Router) {
 func (b *Builder) addPiece(partition, number uint32) {
 	b.pieces = slices.Grow(b.pieces, 1)[:len(b.pieces)+1]
 	p := &b.pieces[len(b.pieces)-1]
-	p.partition = partition
+	p.partition, p.spread = partition, 0
 	p.restart(number)
 }
 
@@ -118,7 +122,13 @@ func (b *Builder) route(time int64) {
 		}
 		router.Partitions, skipped, next = len(layout.Partitions), next, next+len(layout.Partitions)
 	}
-	b.piece = &b.pieces[skipped+int(router.Partition(b.tenant, labels.View(b.stream)))]
+	spread := b.narrowToSpread(time)
+	router.Spread = cmp.Or(spread.Partitions, router.Spread)
+	i := skipped + int(router.Partition(b.tenant, labels.View(b.stream)))
+	if spread.Start != 0 {
+		i = b.movedPiece(movedKey{i, spread.Start})
+	}
+	b.piece = &b.pieces[i]
 }
 
 // Add appends an entry to the current stream.
@@ -145,7 +155,7 @@ func (b *Builder) Finish(key Key) []journal.Record {
 	}
 	b.records = b.records[:0]
 	for _, s := range b.sealed {
-		id := key.id(b.tenant, s.partition, s.piece)
+		id := key.under(s.spread).id(b.tenant, s.partition, s.piece)
 		copy(b.out[s.start+1:], id[:])
 		b.records = append(b.records, journal.Record{Partition: s.partition, Value: b.out[s.start:s.end:s.end]})
 	}
@@ -179,7 +189,7 @@ func (b *Builder) seal(p *piece) {
 		b.message = p.appendStreams(appendField(b.message[:0], tagTenant, b.tenant))
 		start := len(b.out)
 		b.out = b.appendRecord(b.out, b.message)
-		b.sealed = append(b.sealed, span{p.partition, p.number, start, len(b.out)})
+		b.sealed = append(b.sealed, span{p.partition, p.number, p.spread, start, len(b.out)})
 	}
 	p.restart(p.number + 1)
 }

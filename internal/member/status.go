@@ -31,7 +31,7 @@ type Reporter struct {
 // Route returns the service's endpoint.
 func (r *Reporter) Route() route.Route {
 	prefix, handler := clusterv1connect.NewClusterServiceHandler(r, wire.HandlerOptions())
-	return route.Route{Pattern: prefix, Scope: route.Admin, Handler: handler}
+	return route.Route{Pattern: prefix, Scope: route.Operator, Handler: handler}
 }
 
 // Status implements ClusterService.

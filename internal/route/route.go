@@ -7,13 +7,17 @@ import "net/http"
 // A Scope is the right that a caller needs.
 type Scope string
 
-// The scopes. Peer is held by Kerf's own services only.
+// The scopes. From Read to Admin they are rights over the request's tenants only.
 const (
-	Public Scope = "public"
-	Read   Scope = "read"
-	Write  Scope = "write"
-	Admin  Scope = "admin"
-	Peer   Scope = "peer"
+	Public   Scope = "public"
+	SignedIn Scope = "signed-in" // any valid token
+	Read     Scope = "read"      // for what is read by scans, which a token's selector confines
+	ReadAll  Scope = "read-all"  // for what stems from logs otherwise; refuses a token with a selector
+	Write    Scope = "write"
+	Admin    Scope = "admin"
+	Monitor  Scope = "monitor"  // the process's own metrics
+	Operator Scope = "operator" // whatever shows or changes the whole server
+	Peer     Scope = "peer"     // held by Kerf's own services only
 )
 
 // A Route is a handler under an http.ServeMux pattern.

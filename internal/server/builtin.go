@@ -28,8 +28,8 @@ func (s *Server) builtin(backend Backend) []route.Route {
 	public := func(pattern string, handler http.Handler) route.Route {
 		return route.Route{Pattern: pattern, Scope: route.Public, Handler: handler}
 	}
-	admin := func(pattern string, handler http.HandlerFunc) route.Route {
-		return route.Route{Pattern: pattern, Scope: route.Admin, Handler: handler}
+	operator := func(pattern string, handler http.HandlerFunc) route.Route {
+		return route.Route{Pattern: pattern, Scope: route.Operator, Handler: handler}
 	}
 	small := connect.WithReadMaxBytes(64 << 10)
 	return []route.Route{
@@ -37,8 +37,8 @@ func (s *Server) builtin(backend Backend) []route.Route {
 		public(grpchealth.NewHandler(h, small)),
 		public(grpcreflect.NewHandlerV1(reflector, small)),
 		public(grpcreflect.NewHandlerV1Alpha(reflector, small)),
-		admin("GET /metrics", backend.Metrics.ServeHTTP),
-		admin("POST /flush", func(w http.ResponseWriter, r *http.Request) {
+		{Pattern: "GET /metrics", Scope: route.Monitor, Handler: backend.Metrics},
+		operator("POST /flush", func(w http.ResponseWriter, r *http.Request) {
 			if err := backend.Flush(r.Context()); err != nil {
 				wire.WriteError(w, err)
 				return
@@ -46,9 +46,9 @@ func (s *Server) builtin(backend Backend) []route.Route {
 			w.WriteHeader(http.StatusNoContent)
 		}),
 		// Not pprof.Cmdline: a command line can hold a database's password.
-		admin("GET /debug/pprof/", pprof.Index),
-		admin("GET /debug/pprof/profile", pprof.Profile),
-		admin("GET /debug/pprof/trace", pprof.Trace),
+		operator("GET /debug/pprof/", pprof.Index),
+		operator("GET /debug/pprof/profile", pprof.Profile),
+		operator("GET /debug/pprof/trace", pprof.Trace),
 	}
 }
 

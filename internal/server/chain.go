@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -21,16 +22,23 @@ import (
 
 // Access decides who may use the routes that are not public.
 type Access interface {
-	// Admit checks that the request's credentials hold the scope for the tenants
-	// that it names, which may be none. It returns the context to serve it in,
-	// derived from the request's and carrying its tenants.
-	Admit(r *http.Request, scope route.Scope, named []string) (context.Context, error)
+	// Required reports whether strangers are kept out. Once true, it stays so.
+	Required() bool
+	// Admit checks that a request's secret holds the scope for the tenants that it
+	// names, which may be none. It returns the context to serve it in, which
+	// carries its tenants, and a function to call afterwards.
+	Admit(ctx context.Context, secret string, scope route.Scope, named []string) (context.Context, func(), error)
+}
+
+// Routes returns all that the server mounts for a backend: its routes and the built-in ones.
+func (s *Server) Routes(backend Backend) []route.Route {
+	return slices.Concat(backend.Routes, s.builtin(backend))
 }
 
 // handler mounts the backend's routes and the built-in ones behind the guards.
 func (s *Server) handler(backend Backend) http.Handler {
 	mux := newRouter()
-	for _, rt := range slices.Concat(backend.Routes, s.builtin(backend)) {
+	for _, rt := range s.Routes(backend) {
 		mux.add(rt, s.admit(rt))
 	}
 	return http.HandlerFunc(func(raw http.ResponseWriter, r *http.Request) {
@@ -59,28 +67,52 @@ func (s *Server) admit(rt route.Route) http.Handler {
 		return rt.Handler
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, err := s.identify(r, rt.Scope)
+		ctx, done, err := s.identify(r, rt.Scope)
 		if err != nil {
+			challenge(w, r, err)
 			refuse(w, r, err)
 			return
 		}
+		defer done()
 		rt.Handler.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
 
-func (s *Server) identify(r *http.Request, scope route.Scope) (context.Context, error) {
+func (s *Server) identify(r *http.Request, scope route.Scope) (context.Context, func(), error) {
 	// A proxy that adds its header to the caller's must not leave the choice to the caller.
 	if values := r.Header.Values(tenant.Header); len(values) > 1 && len(slices.Compact(slices.Clone(values))) > 1 {
-		return nil, fault.Invalid.Errorf("the request has %s headers that differ: join the tenants of a read with |", tenant.Header)
+		return nil, nil, fault.Invalid.Errorf("the request has %s headers that differ: join the tenants of a read with |", tenant.Header)
 	}
 	named, err := tenant.Parse(r.Header.Get(tenant.Header))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if s.deps.Access != nil {
-		return s.deps.Access.Admit(r, scope, named)
+		return s.deps.Access.Admit(r.Context(), secretOf(r), scope, named)
 	}
-	return tenant.With(r.Context(), named...), nil
+	return tenant.With(r.Context(), named...), func() {}, nil
+}
+
+// secretOf returns a request's bearer token or Basic password. The user name
+// means nothing, since the token says who the caller is.
+func secretOf(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	_, password, _ := r.BasicAuth()
+	return strings.TrimSpace(password)
+}
+
+// challenge says how to authenticate. Some clients send a password only when
+// asked for Basic, but a page's own calls must not open the browser's dialog.
+func challenge(w http.ResponseWriter, r *http.Request, err error) {
+	if fault.KindOf(err) != fault.Unauthenticated {
+		return
+	}
+	if mode := r.Header.Get("Sec-Fetch-Mode"); mode == "navigate" || mode == "" && !strings.HasPrefix(r.UserAgent(), "Mozilla/") {
+		w.Header().Add("WWW-Authenticate", `Basic realm="kerf"`)
+	}
+	w.Header().Add("WWW-Authenticate", `Bearer realm="kerf"`)
 }
 
 // recoverPanic keeps a bug to the request that met it.

@@ -33,9 +33,12 @@ func (s *Server) bind(addr string) error {
 	if err != nil {
 		return fmt.Errorf("listen on %s: %w", addr, err)
 	}
-	if !resolved.IP.IsLoopback() && !s.authenticated() {
-		return fault.Invalid.Errorf("listen on %s: anyone who reaches this address could read and write every log; "+
-			"use a loopback address, or put a proxy that authenticates in front and pass --behind-auth-proxy", addr)
+	switch {
+	case resolved.IP.IsLoopback():
+	case !s.authenticated():
+		return exposed(addr)
+	case s.tls == nil && !s.cfg.BehindAuthProxy:
+		s.deps.Logger.Warn("tokens and logs cross the network unencrypted, unless a proxy adds TLS: see --tls-cert", "listen", addr)
 	}
 	l, err := net.ListenTCP("tcp", resolved)
 	if err != nil {
@@ -45,8 +48,25 @@ func (s *Server) bind(addr string) error {
 	return nil
 }
 
+func exposed(addr string) error {
+	return fault.Invalid.Errorf("listen on %s: anyone who reaches this address could read and write every log; use a loopback address, "+
+		"require tokens with --admin-token-file FILE, or put a proxy that authenticates in front and pass --behind-auth-proxy", addr)
+}
+
+// CheckWithoutTokens returns the refusal that Listen would give a server that has no tokens, or nil.
+func (c Config) CheckWithoutTokens() error {
+	for _, addr := range c.Listen {
+		if resolved, err := net.ResolveTCPAddr("tcp", addr); err == nil && !resolved.IP.IsLoopback() && !c.BehindAuthProxy {
+			return exposed(addr)
+		}
+	}
+	return nil
+}
+
 // authenticated reports whether something other than the network keeps strangers out.
-func (s *Server) authenticated() bool { return s.deps.Access != nil || s.cfg.BehindAuthProxy }
+func (s *Server) authenticated() bool {
+	return s.cfg.BehindAuthProxy || s.deps.Access != nil && s.deps.Access.Required()
+}
 
 // Addrs returns the bound addresses, in the order of Config.Listen.
 func (s *Server) Addrs() []string {

@@ -9,6 +9,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -35,6 +36,8 @@ type Config struct {
 	Listen          []string      `name:"listen" placeholder:"ADDR" help:"Addresses to listen on, as host:port. Each serves every protocol. Unset means 127.0.0.1 on 3100, and on 4317 and 4318 if they are free."`
 	BehindAuthProxy bool          `name:"behind-auth-proxy" help:"A proxy in front authenticates every request and sets X-Scope-OrgID. Allows addresses other than loopback."`
 	AllowHosts      []string      `name:"allow-host" placeholder:"NAME" help:"Names besides localhost under which this server is reached, for the Host and Origin checks."`
+	TLSCert         string        `name:"tls-cert" placeholder:"FILE" help:"A PEM certificate chain. Every address then takes TLS only. A renewed file is in use within 10 seconds."`
+	TLSKey          string        `name:"tls-key" placeholder:"FILE" help:"The PEM key of tls-cert."`
 	ClientTimeout   time.Duration `name:"client-timeout" default:"1m" help:"How long a client may stall while it sends a request or takes a response. Then it is dropped."`
 	StopTimeout     time.Duration `name:"stop-timeout" default:"5s" help:"How long running requests get to finish at shutdown. Then their connections are closed."`
 }
@@ -45,6 +48,9 @@ func (c Config) Validate() error {
 		if _, _, err := net.SplitHostPort(addr); err != nil {
 			return fmt.Errorf("--listen takes host:port, such as 127.0.0.1:3100: %w", err)
 		}
+	}
+	if (c.TLSCert == "") != (c.TLSKey == "") {
+		return errors.New("--tls-cert and --tls-key go together")
 	}
 	if c.ClientTimeout <= 0 {
 		return errors.New("--client-timeout must be above zero")
@@ -77,6 +83,7 @@ type Server struct {
 	cfg       Config
 	deps      Deps
 	listeners []net.Listener
+	tls       *tls.Config // nil without a certificate
 	durations metric.Float64Histogram
 	stopping  atomic.Bool
 	// Each handler holds it for reading, so taking it waits for them all.
@@ -84,8 +91,8 @@ type Server struct {
 	handlers sync.RWMutex
 }
 
-// Listen binds the addresses, so that a busy port fails before anything slow
-// starts. Connections wait until Serve. The caller must call Close.
+// Listen binds the addresses, so that a busy port fails before the services
+// start. Connections wait until Serve. The caller must call Close.
 func Listen(cfg Config, deps Deps) (*Server, error) {
 	durations, err := deps.Meter.Float64Histogram("kerf.http.request.duration",
 		metric.WithUnit("s"), metric.WithDescription("Time to answer a request, by route and HTTP status."),
@@ -94,6 +101,9 @@ func Listen(cfg Config, deps Deps) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{cfg: cfg, deps: deps, durations: durations}
+	if s.tls, err = newTLS(cfg, deps.Logger); err != nil {
+		return nil, err
+	}
 	required, optional := cfg.Listen, []string(nil)
 	if len(required) == 0 {
 		required, optional = []string{DefaultAddr}, defaultOTLPAddrs
@@ -112,10 +122,15 @@ func (s *Server) Serve(ctx context.Context, backend Backend) error {
 	defer cancelRequests()
 	srv := s.httpServer(requests, s.handler(backend))
 
+	serve := srv.Serve
+	if s.tls != nil {
+		serve = func(l net.Listener) error { return srv.ServeTLS(l, "", "") }
+	}
+
 	g, ctx := errgroup.WithContext(ctx)
 	for _, l := range s.listeners {
 		g.Go(func() error {
-			if err := srv.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+			if err := serve(l); !errors.Is(err, http.ErrServerClosed) {
 				return fmt.Errorf("serve on %s: %w", l.Addr(), err)
 			}
 			return nil
@@ -141,9 +156,11 @@ func (s *Server) Serve(ctx context.Context, backend Backend) error {
 func (s *Server) httpServer(base context.Context, handler http.Handler) *http.Server {
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
-	protocols.SetUnencryptedHTTP2(true)
+	protocols.SetHTTP2(s.tls != nil)
+	protocols.SetUnencryptedHTTP2(s.tls == nil)
 	return &http.Server{
 		Handler:           handler,
+		TLSConfig:         s.TLS(),
 		Protocols:         protocols,
 		ReadHeaderTimeout: min(headerTimeout, s.cfg.ClientTimeout),
 		IdleTimeout:       idleTimeout,

@@ -145,11 +145,13 @@ func TestTenants(t *testing.T) {
 // readOnly admits reads, as one fixed tenant.
 type readOnly struct{}
 
-func (readOnly) Admit(r *http.Request, scope route.Scope, _ []string) (context.Context, error) {
+func (readOnly) Required() bool { return true }
+
+func (readOnly) Admit(ctx context.Context, _ string, scope route.Scope, _ []string) (context.Context, func(), error) {
 	if scope != route.Read {
-		return nil, fault.Forbidden.Errorf("no %s scope", scope)
+		return nil, nil, fault.Forbidden.Errorf("no %s scope", scope)
 	}
-	return tenant.With(r.Context(), "fixed"), nil
+	return tenant.With(ctx, "fixed"), func() {}, nil
 }
 
 func TestAccessGuardsAllButPublicRoutes(t *testing.T) {

@@ -27,7 +27,7 @@ import (
 	"github.com/kerflog/kerf/internal/fault"
 )
 
-// RetryAfter is how long a caller is asked to wait before it tries again.
+// RetryAfter is the least that a caller is asked to wait before it tries again.
 const RetryAfter = time.Second
 
 // statusClientClosed is nginx's status for a caller that hung up, which Loki uses too.
@@ -61,9 +61,9 @@ func ConnectError(err error) error {
 	kind := kindOf(err)
 	out := connect.NewError(statuses[kind].connect, errors.New(Message(err)))
 	if Retryable(err) {
-		setRetryAfter(out.Meta())
+		setRetryAfter(out.Meta(), err)
 		// OTLP exporters retry ResourceExhausted only when it has this detail.
-		if detail, err := connect.NewErrorDetail(&errdetails.RetryInfo{RetryDelay: durationpb.New(RetryAfter)}); err == nil {
+		if detail, err := connect.NewErrorDetail(&errdetails.RetryInfo{RetryDelay: durationpb.New(retryDelay(err))}); err == nil {
 			out.AddDetail(detail)
 		}
 	}
@@ -79,13 +79,18 @@ func WriteError(w http.ResponseWriter, err error) {
 // for a protocol that has its own error body.
 func Status(h http.Header, err error) int {
 	if Retryable(err) {
-		setRetryAfter(h)
+		setRetryAfter(h, err)
 	}
 	return statuses[kindOf(err)].http
 }
 
-func setRetryAfter(h http.Header) {
-	h.Set("Retry-After", strconv.Itoa(int(RetryAfter.Seconds())))
+func setRetryAfter(h http.Header, err error) {
+	h.Set("Retry-After", strconv.Itoa(int(retryDelay(err).Seconds())))
+}
+
+// retryDelay is err's own hint, rounded up to the whole seconds that the header takes.
+func retryDelay(err error) time.Duration {
+	return max((fault.WaitOf(err) + time.Second - 1).Truncate(time.Second), RetryAfter)
 }
 
 // Retryable reports whether the same request may succeed later.

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/kerflog/kerf/internal/journal"
+	"github.com/kerflog/kerf/internal/quota"
 	"github.com/kerflog/kerf/internal/route"
 	"github.com/kerflog/kerf/services/gateway/internal/httpapi"
 	"github.com/kerflog/kerf/services/gateway/internal/pipeline"
@@ -45,7 +46,7 @@ func (c Config) Validate() error {
 	return c.Syslog.Validate()
 }
 
-// Admission is where quotas and retention decide on each entry.
+// Admission is where retention decides on each entry.
 type Admission = pipeline.Admission
 
 // Deps is what a Gateway needs from its process.
@@ -55,7 +56,8 @@ type Deps struct {
 	Journal journal.Producer
 	// Layouts follows a journal whose partitions can change. Nil means that they cannot.
 	Layouts   func() []journal.Layout
-	Admission Admission // nil admits everything
+	Admission Admission     // nil admits everything
+	Quotas    *quota.Keeper // nil limits and counts nothing
 }
 
 // A Gateway takes logs in.
@@ -77,6 +79,7 @@ func New(cfg Config, deps Deps) (*Gateway, error) {
 		Journal:          deps.Journal,
 		Layouts:          deps.Layouts,
 		Admission:        deps.Admission,
+		Quotas:           deps.Quotas,
 		Logger:           deps.Logger,
 		Meter:            deps.Meter,
 	})

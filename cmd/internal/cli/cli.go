@@ -29,6 +29,9 @@ type commands struct {
 	Explain     explainCmd     `cmd:"" help:"Run a query and show how it was answered."`
 	Export      exportCmd      `cmd:"" set:"format=jsonl" help:"Print all of a log query's lines, oldest first."`
 	Status      statusCmd      `cmd:"" help:"Show the nodes, the partitions and their lag."`
+	Token       tokenCmd       `cmd:"" help:"Make, list and revoke tokens."`
+	Settings    settingsCmd    `cmd:"" help:"Show or change quotas and limits."`
+	Usage       usageCmd       `cmd:"" help:"Show what tenants and apps use."`
 	Completions completionsCmd `cmd:"" help:"Print a shell's completion script."`
 	Complete    completeCmd    `cmd:"" hidden:""`
 	Version     versionCmd     `cmd:"" help:"Print the version."`

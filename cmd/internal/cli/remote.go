@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -17,16 +20,17 @@ import (
 
 // remote holds the flags of every command that calls a server.
 type remote struct {
-	Addr   serverURL `group:"Server" env:"KERF_ADDR" default:"http://127.0.0.1:3100" placeholder:"URL" help:"The server's URL."`
-	Tenant string    `group:"Server" env:"KERF_TENANT" placeholder:"NAME" help:"The tenant. Reads take several, as a|b."`
-	Token  string    `group:"Server" env:"KERF_TOKEN" help:"A bearer token. Prefer the variable: other users can see flags."`
+	Addr   serverURL    `group:"Server" env:"KERF_ADDR" default:"http://127.0.0.1:3100" placeholder:"URL" help:"The server's URL."`
+	Tenant string       `group:"Server" env:"KERF_TENANT" placeholder:"NAME" help:"The tenant. Reads take several, as a|b."`
+	Token  string       `group:"Server" env:"KERF_TOKEN" help:"A bearer token. Prefer the variable: other users can see flags."`
+	CACert trustedRoots `group:"Server" name:"ca-cert" env:"KERF_CA_CERT" placeholder:"FILE" help:"PEM certificates to trust for an https address, instead of the system's."`
 
 	client *http.Client
 }
 
 func (r *remote) httpClient() *http.Client {
 	if r.client == nil {
-		r.client = wire.Client(wire.ClientConfig{Tenant: r.Tenant, Token: r.Token})
+		r.client = wire.Client(wire.ClientConfig{Tenant: r.Tenant, Token: r.Token, TLS: r.CACert.config})
 	}
 	return r.client
 }
@@ -44,6 +48,24 @@ func (r *remote) callError(err error) error {
 		return fmt.Errorf("%s answers, but not this call: is it a Kerf server?", r.Addr.redacted())
 	}
 	return wire.FromConnect(err)
+}
+
+// trustedRoots is a flag that names a file of certificates.
+type trustedRoots struct{ config *tls.Config }
+
+func (t *trustedRoots) UnmarshalText(path []byte) error {
+	if len(path) == 0 {
+		return nil
+	}
+	pem, err := os.ReadFile(string(path))
+	if err != nil {
+		return err
+	}
+	t.config = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: x509.NewCertPool()}
+	if !t.config.RootCAs.AppendCertsFromPEM(pem) {
+		return fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return nil
 }
 
 // A serverURL is a base URL without a final slash. A bare host:port means http.

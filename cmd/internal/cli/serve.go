@@ -33,7 +33,7 @@ func (c *serveCmd) Run(ctx context.Context, console *Console) error {
 		return err
 	}
 	logger.Info("started", "version", build.Version, "listen", n.Addrs(), "data_dir", cfg.DataDir, "memory_mib", cfg.Memory.TotalMiB)
-	printBanner(console.Out, n.Addrs())
+	printBanner(console.Out, n.Addrs(), cfg.Server.TLSCert != "", n.NeedsTokens())
 	err = errors.Join(n.Run(ctx), n.Close())
 	logger.Info("stopped")
 	return err

@@ -6,7 +6,6 @@
 package rpcapi
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -32,32 +31,12 @@ type service struct {
 // Routes returns the service's endpoints.
 func Routes(reader *read.Reader, tailer *tail.Tailer) []route.Route {
 	prefix, handler := queryv1connect.NewQueryServiceHandler(&service{reader: reader, tailer: tailer},
-		wire.HandlerOptions(), connect.WithReadMaxBytes(maxRequestBytes), connect.WithInterceptors(errorCodes{}))
+		wire.HandlerOptions(), connect.WithReadMaxBytes(maxRequestBytes), wire.ErrorCodes())
 	return []route.Route{
 		{Pattern: prefix, Scope: route.Read, Handler: reader.Scoped(handler)},
 		// A tail lasts for hours, and opens a memory account for each scan instead.
 		{Pattern: queryv1connect.QueryServiceTailProcedure, Scope: route.Read, Handler: handler},
 	}
-}
-
-// errorCodes gives the error of every method its Connect code.
-type errorCodes struct{}
-
-func (errorCodes) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
-	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
-		resp, err := next(ctx, req)
-		return resp, wire.ConnectError(err)
-	}
-}
-
-func (errorCodes) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
-	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
-		return wire.ConnectError(next(ctx, conn))
-	}
-}
-
-func (errorCodes) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
-	return next
 }
 
 // A ranged request has the fields that spell a time range.

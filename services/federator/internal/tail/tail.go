@@ -123,7 +123,7 @@ func (t *Tailer) Follow(ctx context.Context, req Request, send func(context.Cont
 	if t.life.Err() != nil {
 		return fault.Unavailable.Errorf("the server is stopping")
 	}
-	return err
+	return fault.WithCause(ctx, err)
 }
 
 // scan runs a plan for rows under an account of its own, so that a tail holds

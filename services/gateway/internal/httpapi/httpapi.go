@@ -43,7 +43,7 @@ func (a api) ingest(r *http.Request, protocol pipeline.Protocol, decode decodeFu
 	if err != nil {
 		return intake.Report{}, err
 	}
-	push := a.pipeline.Begin(name, protocol)
+	push := a.pipeline.Begin(r.Context(), name, protocol)
 	defer push.Close()
 	sent, err := push.Read(r.Body, r.ContentLength)
 	if err != nil {

@@ -19,14 +19,14 @@ import (
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/labels"
+	"github.com/kerflog/kerf/internal/quota"
 )
 
 // Admission decides whether entries may be stored. It is safe for concurrent use.
 type Admission interface {
 	// Admit is asked once for each entry, and must not keep its strings. A
 	// fault.Invalid error refuses this entry for good, as retention does, and the
-	// sender is told why. Any other error fails the whole request, as a quota
-	// does with fault.Throttled.
+	// sender is told why. Any other error fails the whole request.
 	Admit(tenant string, stream labels.Set, e entry.Entry) error
 }
 
@@ -39,6 +39,7 @@ type Options struct {
 	Journal   journal.Producer
 	Layouts   func() []journal.Layout // may be nil
 	Admission Admission               // may be nil
+	Quotas    *quota.Keeper           // may be nil
 	Logger    *slog.Logger
 	Meter     metric.Meter
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/kerflog/kerf/internal/access"
 	"github.com/kerflog/kerf/internal/batch"
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/intake"
 	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/labels"
+	"github.com/kerflog/kerf/internal/quota"
 )
 
 const (
@@ -33,18 +35,28 @@ type Push struct {
 	builder  batch.Builder
 	stream   labels.Set
 	bodies   bodies
+	tally    quota.Tally
+
+	grant     *access.Grant
+	outside   bool // the current stream is outside the grant's selector
+	forbidden int  // entries refused for that
 
 	held       int64 // of the bytes in flight
 	entryBytes int64
 }
 
-// Begin starts a push.
-func (p *Pipeline) Begin(tenant string, protocol Protocol) *Push {
+// Begin starts a push by the caller that ctx was admitted for.
+func (p *Pipeline) Begin(ctx context.Context, tenant string, protocol Protocol) *Push {
 	push := p.idle.Get().(*Push)
 	push.tenant, push.protocol, push.entryBytes, push.bodies.used = tenant, protocol, 0, 0
+	push.grant, push.forbidden = access.From(ctx), 0
+	push.tally.Reset()
 	router := batch.Router{Partitions: p.options.Journal.Partitions(), Spread: p.options.AppPartitions}
 	if p.options.Layouts != nil {
 		router.Layouts = p.options.Layouts()
+	}
+	if p.options.Quotas != nil {
+		router.Spreads = p.options.Quotas.Spreads(tenant)
 	}
 	push.builder.Reset(tenant, router)
 	push.Decoder.Reset((*sink)(push), time.Now().UnixNano())
@@ -86,10 +98,17 @@ func (p *Push) Key(name, context string, body []byte) batch.Key {
 // Commit returns once the accepted entries are durable. After an error it may be called again.
 func (p *Push) Commit(ctx context.Context, key batch.Key) (intake.Report, error) {
 	report := p.Decoder.Report()
+	if p.forbidden > 0 && report.Accepted == 0 {
+		return intake.Report{}, fault.Forbidden.Wrap(p.outsideSelector())
+	}
+	if selector := p.grant.Selector(); selector != "" {
+		// Sent again with a wider token, the request has other entries, and must not pass for a retry.
+		key = batch.NamedKey(string(key[:]) + selector)
+	}
 	if records := p.builder.Finish(key); len(records) > 0 {
-		offsets, err := p.pipeline.options.Journal.Append(ctx, records)
+		offsets, err := p.store(ctx, records)
 		if err != nil {
-			return intake.Report{}, p.pipeline.retryable(err)
+			return intake.Report{}, p.pipeline.retryable(fault.WithCause(ctx, err))
 		}
 		report.Position = journal.MarkOf(records, offsets)
 	}
@@ -99,6 +118,23 @@ func (p *Push) Commit(ctx context.Context, key batch.Key) (intake.Report, error)
 		p.pipeline.refused.Add(ctx, int64(report.Refused), p.protocol.attributes...)
 	}
 	return report, nil
+}
+
+// store appends the records, if the quotas have room for them.
+func (p *Push) store(ctx context.Context, records []journal.Record) (offsets []int64, err error) {
+	options := &p.pipeline.options
+	if options.Quotas == nil {
+		return options.Journal.Append(ctx, records)
+	}
+	err = options.Quotas.Push(p.tenant, &p.tally, func() error {
+		offsets, err = options.Journal.Append(ctx, records)
+		return err
+	})
+	return offsets, err
+}
+
+func (p *Push) outsideSelector() error {
+	return fault.Invalid.Errorf("the token may write only to streams that match %s", p.grant.Selector())
 }
 
 // retryable makes the server's own failures ones that shippers retry: on 500 some drop their batch.
@@ -114,11 +150,17 @@ func (p *Pipeline) retryable(err error) error {
 type sink Push
 
 func (s *sink) Stream(stream labels.Set) {
-	s.stream = stream
+	s.stream, s.outside = stream, !s.grant.Allows(stream)
+	s.tally.App(stream.Get(labels.App))
 	s.builder.Stream(stream)
 }
 
 func (s *sink) Add(e entry.Entry) error {
+	if s.outside {
+		s.forbidden++
+		s.builder.Skip(e)
+		return (*Push)(s).outsideSelector()
+	}
 	if admission := s.pipeline.options.Admission; admission != nil {
 		if err := admission.Admit(s.tenant, s.stream, e); err != nil {
 			s.builder.Skip(e)
@@ -130,6 +172,7 @@ func (s *sink) Add(e entry.Entry) error {
 			return err
 		}
 	}
+	s.tally.Add(len(e.Line) + len(e.Metadata))
 	s.builder.Add(e)
 	return nil
 }

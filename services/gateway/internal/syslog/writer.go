@@ -41,7 +41,7 @@ func (w *writer) store(ctx context.Context, messages []string) {
 }
 
 func (w *writer) attempt(ctx context.Context, messages []string, key batch.Key) error {
-	push := w.pipeline.Begin(w.tenant, protocol)
+	push := w.pipeline.Begin(ctx, w.tenant, protocol)
 	defer push.Close()
 	for _, text := range messages {
 		if err := push.Decoder.Message(w.parser.parse(text)); err != nil {

@@ -2,6 +2,7 @@ package chunk
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/kerflog/kerf/internal/alias"
@@ -251,6 +252,9 @@ func (e *Encoder) writeTextParts(c *columnDraft) {
 			codec = e.chooseCodec(e.raw)
 		}
 		e.writePart(c, end-first, e.raw, codec)
+		if first == 0 { // make room for the other parts at once, judging by this one
+			e.data.bytes = slices.Grow(e.data.bytes, int(c.parts[0].values.length)*(len(d.Text)/len(e.raw))*5/4)
+		}
 		first = end
 	}
 	e.data.startLane()

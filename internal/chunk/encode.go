@@ -91,7 +91,7 @@ func (e *Encoder) Encode(rows *Rows) *Encoded {
 	e.data.endBlock()
 	e.addConstantIDs(forms)
 
-	out.Data = slices.Clone(e.data.bytes)
+	out.Data = e.data.take()
 	e.raw = e.appendHeader(e.raw[:0], len(out.Streams), forms, slotColumns)
 	out.Header = e.frames.Append(nil, e.raw, pack.Zstd)
 	if e.raw = e.appendCounts(e.raw[:0], len(out.Streams), forms); len(e.raw) > 0 {
@@ -236,6 +236,17 @@ type dataWriter struct {
 }
 
 func (w *dataWriter) reset() { *w = dataWriter{bytes: w.bytes[:0], blocks: w.blocks[:0]} }
+
+// take returns the data. A large buffer is given away, not copied and kept.
+func (w *dataWriter) take() []byte {
+	const maxKeptBytes = 4 << 20
+	data := w.bytes
+	if len(data) <= maxKeptBytes {
+		return slices.Clone(data)
+	}
+	w.bytes = nil
+	return data
+}
 
 // endPiece returns the extent of what was appended to bytes since the last call.
 func (w *dataWriter) endPiece() extent {

@@ -80,7 +80,8 @@ func (r *Reader) gatherSlots(p *Page, rows []uint16) (err error) {
 }
 
 func (b *entryBuilder) buildLine(f *Form, i int) (_ string, err error) {
-	line := append(b.line[:0], f.Text[0]...)
+	line := b.line[:0]
+	line = append(line, f.Text[0]...)
 	for slot, text := range f.Text[1:] {
 		if line, err = b.slots[slot].append(line, i); err != nil {
 			return "", err

@@ -82,7 +82,7 @@ func (f *Format) Traits(negative bool) (ByteSet, Flags) {
 	case IPv4:
 		set.Add(".")
 	case Time:
-		f.layout.addBytes(&set)
+		f.addBytes(&set)
 	case Number:
 		if negative {
 			set.Add("-")

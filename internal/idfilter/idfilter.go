@@ -25,8 +25,8 @@ import (
 
 // Names of the rules above and of the filter's hashing, as a stripe records them.
 const (
-	TokenizerName = "hex12-alnum12to64"
-	HashName      = "xxh3-64/bloom512x7"
+	RulesName = "hex12-alnum12to64"
+	HashName  = "xxh3-64/bloom512x7"
 )
 
 const (

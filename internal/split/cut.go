@@ -24,22 +24,23 @@ type cut struct {
 	role       Role
 }
 
+func (c cut) span() int64 { return span(int(c.start), int(c.end)) }
+
 // A cutter finds the fields of values. It is lenient: text that only looks like
 // JSON or logfmt is cut as far as the likeness goes.
 type cutter struct {
 	text []byte // with padding
-	cuts []cut
 
 	// Of the value being cut.
+	cuts       []cut
 	start, end int
-	first      int  // its first cut
 	keyed      bool // it has JSON or logfmt keys
 }
 
-// cut appends the fields of a value to cuts. Line says that it is a whole line.
+// cut sets cuts to the fields of a value. Line says that it is a whole line.
 func (c *cutter) cut(value int64, line bool) {
 	c.start, c.end = ends(value)
-	c.first, c.keyed = len(c.cuts), false
+	c.cuts, c.keyed = c.cuts[:0], false
 	at := c.start
 	if at < c.end && c.text[at] == '{' {
 		at = c.object(at, false)
@@ -57,7 +58,7 @@ func (c *cutter) add(start, end int, role Role) {
 
 // full ends the value with one last field from at on, if it has too many.
 func (c *cutter) full(at int) bool {
-	if len(c.cuts)-c.first < maxFields {
+	if len(c.cuts) < maxFields {
 		return false
 	}
 	c.add(at, c.end, Rest)

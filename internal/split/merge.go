@@ -143,8 +143,6 @@ func (s *Splitter) tokenize(sh *shape) (tokens []token, words int) {
 	return s.tokens[from:], words
 }
 
-func (t *token) span() int64 { return span(int(t.start), int(t.end)) }
-
 // absorb adds a shape to a cluster if they differ in at most limit new places.
 func (s *Splitter) absorb(c *cluster, tokens []token, limit int) bool {
 	var places [maxTokens]uint8

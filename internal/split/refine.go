@@ -55,7 +55,7 @@ func (s *Splitter) settle(g group, i int) []group {
 		return nil
 	}
 
-	distinct, varied := s.variety(sample)
+	distinct, varied := s.variety(sample, len(g.rows))
 	// Numbers never share an unquoted slot with other text, so that a query knows
 	// from the column how a parser will read it.
 	mixed := p.Role == Bare && format.Kind == column.Number
@@ -92,21 +92,25 @@ func (s *Splitter) takeSample(values []int64) []string {
 	return s.sample
 }
 
-// variety counts a sample's distinct values, and reports whether new ones keep
-// coming. The share seen only once estimates the chance that the next is new.
-func (s *Splitter) variety(sample []string) (distinct int, varied bool) {
-	var repeated [maxSampleLen]bool
-	once := 0
+// variety counts the distinct values in a sample of so many rows, and reports
+// whether new ones keep coming, so that a dictionary would be large.
+func (s *Splitter) variety(sample []string, rows int) (distinct int, varied bool) {
+	var times, seen [maxSampleLen + 1]int // by code; how many codes were seen so many times
 	s.keys.Reset()
 	for _, value := range sample {
-		if code, added := s.keys.Add(value); added {
-			once++
-		} else if !repeated[code] {
-			repeated[code] = true
-			once--
-		}
+		code, _ := s.keys.Add(value)
+		seen[times[code]]--
+		times[code]++
+		seen[times[code]]++
 	}
-	return s.keys.Len(), 10*once > len(sample)
+	distinct = s.keys.Len()
+	once, twice := seen[1], seen[2]
+	// The share seen once estimates the chance that the next value is new (Good and
+	// Turing). If many were seen twice, the unseen ones can be counted too (Chao).
+	if 10*once <= len(sample) {
+		return distinct, false
+	}
+	return distinct, once > 5*twice || 12*(distinct+once*once/(2*twice)) > rows
 }
 
 // parse reads a slot's values into ints, marks those that do not fit the format

@@ -112,7 +112,8 @@ type source struct{ start, lineEnd, end uint32 }
 // Reset makes room for a new set of rows with so many bytes, under 2 GiB.
 func (s *Splitter) Reset(bytes int) {
 	if cap(s.text) < bytes+padding {
-		s.text = make([]byte, 0, bytes+bytes/8+padding)
+		// Scratch space all over points into the old text, and would keep it alive.
+		*s = Splitter{text: make([]byte, 0, bytes+bytes/4+2*padding), values: s.values, templater: templater{fields: s.fields}}
 	}
 	s.text, s.rows, s.constants = s.text[:0], s.rows[:0], s.constants[:0]
 	clear(s.forms)

@@ -43,7 +43,8 @@ type template struct {
 // A templater is the scratch space of Splitter.template.
 type templater struct {
 	cutter
-	firstCuts []int32 // of each row
+	fields    []int64 // the spans of all rows' cuts, row by row
+	shapeCuts arena[cut]
 	shapes    []shape
 	templates []template
 	merger
@@ -83,9 +84,8 @@ func (s *Splitter) cuttingPays(p *piece, distinct int) bool {
 	picks := sampleLen(len(p.Values))
 	for k := range picks {
 		value := p.Values[sampleIndex(k, picks, len(p.Values))]
-		s.cuts = s.cuts[:0]
 		s.cut(value, false)
-		if len(s.cuts) == 1 && span(int(s.cuts[0].start), int(s.cuts[0].end)) == value {
+		if len(s.cuts) == 1 && s.cuts[0].span() == value {
 			s.cuts = s.cuts[:0] // one field that is all of it explains nothing
 		}
 		s.classify(value, s.cuts)
@@ -113,21 +113,38 @@ func (s *Splitter) template(g group, i int) []group {
 
 // findShapes cuts the values, and sets the class of each to its shape.
 func (s *Splitter) findShapes(values []int64, lines bool) {
-	s.cutter.text, s.cuts, s.shapes = s.text, s.cuts[:0], s.shapes[:0]
-	s.classes, s.firstCuts = pack.Resize(s.classes, len(values)), pack.Resize(s.firstCuts, len(values))
+	s.cutter.text, s.fields, s.shapes = s.text, s.fields[:0], s.shapes[:0]
+	s.classes = pack.Resize(s.classes, len(values))
+	s.shapeCuts.reset()
 	s.keys.Reset()
 	for i, value := range values {
 		if i%warmLen == 0 {
 			s.Warm(values[i:])
 		}
 		s.cut(value, lines)
-		cuts := s.cuts[s.first:]
-		class, added := s.classify(value, cuts)
+		class, added := s.classify(value, s.cuts)
 		if added {
+			cuts := s.shapeCuts.take(len(s.cuts))
+			copy(cuts, s.cuts)
 			s.shapes = append(s.shapes, shape{value: value, cuts: cuts, keyed: s.keyed, template: none})
 		}
 		s.shapes[class].rows++
-		s.classes[i], s.firstCuts[i] = int32(class), int32(s.first)
+		s.classes[i] = int32(class)
+		s.keepFields(i, len(values))
+	}
+}
+
+// keepFields appends the cuts of a row to fields. That grows to what the rows so
+// far suggest for all, since growing in steps would leave megabytes of garbage.
+func (s *Splitter) keepFields(row, rows int) {
+	at, end := len(s.fields), len(s.fields)+len(s.cuts)
+	if end > cap(s.fields) {
+		expected := min(end*rows/(row+1), 32*end)
+		s.fields = slices.Grow(s.fields, expected+expected/8-at)
+	}
+	s.fields = s.fields[:end]
+	for k, c := range s.cuts {
+		s.fields[at+k] = c.span()
 	}
 }
 
@@ -221,19 +238,21 @@ func (s *Splitter) fillTemplates(values []int64) {
 		t := &s.templates[k]
 		t.values = s.values.take(t.rows * len(t.cuts))
 	}
+	rest := s.fields
 	for i, class := range s.classes {
 		sh := &s.shapes[class]
-		if sh.template == none {
+		fields := rest[:len(sh.cuts)]
+		if rest = rest[len(fields):]; sh.template == none {
 			s.classes[i] = int32(len(s.templates))
 			continue
 		}
 		s.classes[i] = sh.template
-		t, cuts := &s.templates[sh.template], s.cuts[s.firstCuts[i]:][:len(sh.cuts)]
+		t := &s.templates[sh.template]
 		out, at, stride := t.values, t.filled, t.rows
 		t.filled++
 		if sh.origins == nil {
-			for _, c := range cuts {
-				out[at], at = span(int(c.start), int(c.end)), at+stride
+			for _, field := range fields {
+				out[at], at = field, at+stride
 			}
 		}
 		for _, o := range sh.origins {
@@ -241,9 +260,9 @@ func (s *Splitter) fillTemplates(values []int64) {
 			case o.cut == none:
 				out[at] = o.word
 			case o.after:
-				out[at] = span(int(cuts[o.cut].end), int(uint32(values[i])))
+				out[at] = span(int(uint32(fields[o.cut])), int(uint32(values[i])))
 			default:
-				out[at] = span(int(cuts[o.cut].start), int(cuts[o.cut].end))
+				out[at] = fields[o.cut]
 			}
 			at += stride
 		}
@@ -252,7 +271,8 @@ func (s *Splitter) fillTemplates(values []int64) {
 
 // expand returns pieces with the template's text and slots in place of piece i.
 func (s *Splitter) expand(pieces []piece, i int, t *template) []piece {
-	out := append(s.pieces.take(len(pieces) + 2*len(t.cuts))[:0], pieces[:i]...)
+	out := s.pieces.take(len(pieces) + 2*len(t.cuts))[:i]
+	copy(out, pieces)
 	start, end := ends(t.value)
 	for k, c := range t.cuts {
 		slot := Slot{Role: c.role, Values: t.values[k*t.rows:][:t.rows]}

@@ -94,7 +94,7 @@ func newSection(index *stripev1.Index, offset int64) (*Section, error) {
 	for i, stream := range index.GetStreams() {
 		s.Streams[i] = labels.View(stream)
 	}
-	foreignIDs := index.GetFormat().GetTokenizer() != idfilter.TokenizerName || index.GetFormat().GetIdHash() != idfilter.HashName
+	foreignIDs := index.GetFormat().GetTokenizer() != idfilter.RulesName || index.GetFormat().GetIdHash() != idfilter.HashName
 	for i, c := range index.GetChunks() {
 		s.Chunks[i], s.places[i] = chunkFromProto(c)
 		s.places[i].reach.Opaque = c.GetOpaqueIds() || foreignIDs

@@ -54,7 +54,7 @@ type SectionInfo struct {
 }
 
 func currentFormat() *stripev1.Format {
-	return &stripev1.Format{Version: Version, Tokenizer: idfilter.TokenizerName, IdHash: idfilter.HashName}
+	return &stripev1.Format{Version: Version, Tokenizer: idfilter.RulesName, IdHash: idfilter.HashName}
 }
 
 func locate(src Source, what string, off int64) string {

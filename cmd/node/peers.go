@@ -77,6 +77,7 @@ func (n *Node) connect(ctx context.Context) (err error) {
 	}
 	p.directory = member.New(n.storage.catalog, n.self.describe, n.logger)
 	n.checks = append(n.checks, p.directory.Ready)
+	n.shareDiskCache()
 	p.cluster, err = federator.NewCluster(cfg.Cluster, p.directory, p.client, n.meter)
 	return err
 }

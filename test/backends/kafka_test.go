@@ -70,6 +70,7 @@ func testRecreatedTopic(t *testing.T, broker string) {
 
 	at := time.Now()
 	s.Push(harness.App("pushed"), harness.Line(at, "old"))
+	s.Flush()
 	s.Stop()
 	kafkatest.CreateTopic(t, []string{broker}, source, 1)
 	kafkatest.CreateTopic(t, []string{broker}, own, 1)
@@ -95,7 +96,7 @@ func TestARecordThatCannotBeReadIsSetAside(t *testing.T) {
 		check(t, kafkatest.Client(t, brokers).ProduceSync(t.Context(), &kgo.Record{Topic: "otlp", Value: []byte(value)}).FirstErr())
 	}
 	wantLines(t, s, `{service_name="unknown_service"}`, []string{"kept"})
-	wantLines(t, s, `{service_name="kerf_rejected", topic="otlp"} | offset="0"`, []string{"not OTLP"})
+	wantLines(t, s, `{service_name="kerf_rejected", topic="otlp"} | kafka_offset="0"`, []string{"not OTLP"})
 	if metrics := s.Get("/metrics", nil).Body; !strings.Contains(metrics, `kerf_source_rejected_records_total{topic="otlp"} 1`) {
 		t.Error("the record was not counted")
 	}

@@ -52,7 +52,7 @@ func (s S3Server) url(prefix string) string {
 
 // write stores an object, which on SeaweedFS also creates the bucket.
 func (s S3Server) write() error {
-	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond) // before the client backs off
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	bucket, err := blob.OpenBucket(ctx, s.url(""))
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -61,12 +62,7 @@ func Open(ctx context.Context, rawURL, staging string) (*Store, error) {
 	}})
 	s := &Store{name: u.Scheme + "://" + u.Host + u.Path, staging: staging}
 	if err := s.open(ctx, u); err != nil {
-		// Drivers quote the URL, whose parameters may hold a signature.
-		text := err.Error()
-		if u.RawQuery != "" {
-			text = strings.NewReplacer(u.RawQuery, "...", u.Query().Encode(), "...").Replace(text)
-		}
-		return nil, fmt.Errorf("open the store %s: %s", s.name, text)
+		return nil, fmt.Errorf("open the store %s: %s", s.name, withoutParameters(err))
 	}
 	return s, nil
 }
@@ -77,6 +73,11 @@ func (s *Store) open(ctx context.Context, u *url.URL) (err error) {
 	}
 	root := *u
 	root.Path = ""
+	// Stripes have checksums of their own. S3 has none for a range, which its client would log at each read.
+	if query := u.Query(); u.Scheme == "s3" && !query.Has("response_checksum_validation") {
+		query.Set("response_checksum_validation", "when_required")
+		root.RawQuery = query.Encode()
+	}
 	// Some drivers keep this context to renew their credentials.
 	if s.bucket, err = gocloud.DefaultURLMux().OpenBucketURL(context.WithoutCancel(ctx), &root); err != nil {
 		return err
@@ -92,6 +93,12 @@ func (s *Store) open(ctx context.Context, u *url.URL) (err error) {
 	return nil
 }
 
+// withoutParameters returns a driver's error without the parameters of the URLs
+// that it quotes, which may hold a signature.
+func withoutParameters(err error) string {
+	return regexp.MustCompile(`\?[^\s"]+`).ReplaceAllString(err.Error(), "?...")
+}
+
 // Close closes the bucket.
 func (s *Store) Close() error { return s.bucket.Close() }
 
@@ -103,7 +110,7 @@ func (s *Store) failure(ctx context.Context, action string, err error) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	return fault.Unavailable.Errorf("%s in %s: %w", action, s.name, err)
+	return fault.Unavailable.Errorf("%s in %s: %s", action, s.name, withoutParameters(err))
 }
 
 // ReadAt implements blob.Store.

@@ -114,7 +114,7 @@ func (c *Converter) setAside(m journal.Message, cause error) {
 	text := cause.Error()
 	metadata := labels.FromStrings(
 		labels.Level, "error", "error", strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "?"),
-		"partition", strconv.Itoa(int(c.partition)), "offset", strconv.FormatInt(m.Offset, 10),
+		"kafka_partition", strconv.Itoa(int(c.partition)), "kafka_offset", strconv.FormatInt(m.Offset, 10),
 	)
 	c.sink.Stream(labels.FromStrings(labels.App, RejectedApp, "topic", c.source.Topic))
 	for part := range slices.Chunk(m.Value[:min(len(m.Value), maxBytes)], intake.MaxEntryBytes-len(metadata)) {

@@ -34,7 +34,7 @@ func convert(t *testing.T, format, value string) (entries []string, named bool) 
 	for stream, list := range b.Streams() {
 		for _, e := range list {
 			entries = append(entries, fmt.Sprint(stream.Get(labels.App), " ", e.Time, " ", e.Line))
-			if stream.Get(labels.App) == RejectedApp && (e.Metadata.Get("offset") != "41" || e.Metadata.Get("error") == "") {
+			if stream.Get(labels.App) == RejectedApp && (e.Metadata.Get("kafka_offset") != "41" || e.Metadata.Get("error") == "") {
 				t.Errorf("a record was set aside with %q", e.Metadata)
 			}
 		}

@@ -30,7 +30,7 @@ type bitWriter struct {
 func (w bitWriter) put(out []byte, v uint64, width uint) bitWriter {
 	w.pending |= v << (w.used & 7)
 	w.used += width
-	binary.LittleEndian.PutUint64(out[w.pos:], w.pending)
+	binary.LittleEndian.PutUint64(out[w.pos:w.pos+8], w.pending)
 	return bitWriter{w.pending >> (w.used & maxField), w.used & 7, w.pos + int(w.used>>3)}
 }
 
@@ -62,7 +62,9 @@ func appendPacked(dst []byte, values []int64, base int64, width uint) []byte {
 }
 
 // peek returns at least maxField bits from a bit offset on.
-func peek(src []byte, at uint) uint64 { return binary.LittleEndian.Uint64(src[at>>3:]) >> (at & 7) }
+func peek(src []byte, at uint) uint64 {
+	return binary.LittleEndian.Uint64(src[at>>3:at>>3+8]) >> (at & 7)
+}
 
 // field returns a field of any width.
 func field(src []byte, at, width uint) uint64 {

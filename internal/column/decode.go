@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/klauspost/compress/huff0"
 
@@ -171,28 +172,40 @@ func (d *Decoder) readHuffman(dst []byte, c *pack.Cursor) error {
 }
 
 func readBins(dst []int64, bins, raw []byte, s *scheme) error {
-	size := uint(len(raw)) * 8
-	raw, dst = withSlack(raw), dst[:len(bins)]
-	at, base, signed := uint(0), s.base, s.coding == signedBins
-	for i, bin := range bins {
-		if at > size {
-			return errLength
-		}
-		extra, u := uint(binTable.extra[bin]), peek(raw, at)
-		if extra > maxField {
-			u = field(raw, at, extra)
-		}
-		u = binTable.low[bin] | u&binTable.mask[bin]
-		if signed {
-			u = uint64(unzigzag(u))
-		}
-		dst[i] = base + int64(u)
-		at += extra
+	base := s.base
+	if s.coding == signedBins {
+		base = 0
 	}
-	if (at+7)&^7 != size {
+	// With slack after raw, running past its end is found by the total.
+	if used := addExtraBits(dst, bins, withSlack(raw), base); (used+7)/8 != uint(len(raw)) {
 		return errLength
 	}
+	if s.coding == signedBins {
+		base = s.base
+		for i, u := range dst {
+			dst[i] = base + unzigzag(uint64(u))
+		}
+	}
 	return nil
+}
+
+// addExtraBits fills dst with base plus each residual, and returns how many bits
+// of src that took. It stops early if src has too few.
+func addExtraBits(dst []int64, bins, src []byte, base int64) (at uint) {
+	dst, table := dst[:len(bins)], &binTable
+	for i, bin := range bins {
+		if at>>3+12 > uint(len(src)) {
+			break
+		}
+		extra := uint(table.extra[bin])
+		u := binary.LittleEndian.Uint64(src[at>>3:at>>3+8]) >> (at & 7)
+		if extra > maxField {
+			u |= uint64(src[at>>3+8]) << (63 - at&7) << 1
+		}
+		dst[i] = base + int64(table.low[bin]|u&table.mask[bin])
+		at += extra
+	}
+	return at
 }
 
 // Small is Ints for a run whose bounds are under 256 apart. It gives each value
@@ -225,20 +238,16 @@ func (d *Decoder) Small(dst []uint8, r *Run, times []int64) error {
 }
 
 func checkBytes(values []byte, limit uint64) error {
-	if limit < 0x80 {
-		var over uint64
-		for lift := (0x7f - limit) * lowBits; len(values) >= 8; values = values[8:] {
-			w := binary.LittleEndian.Uint64(values)
-			over |= w | (w + lift)
-		}
-		if over&highBits != 0 {
-			return errBounds
-		}
+	// A byte is over the limit if adding 255-limit to it carries out of its top bit.
+	var over uint64
+	lift := (0xff - limit) * lowBits
+	for ; len(values) >= 8; values = values[8:] {
+		w := binary.LittleEndian.Uint64(values)
+		carry := w&^highBits + lift&^highBits
+		over |= w&lift | carry&(w|lift)
 	}
-	for _, v := range values {
-		if uint64(v) > limit {
-			return errBounds
-		}
+	if over&highBits != 0 || len(values) > 0 && uint64(slices.Max(values)) > limit {
+		return errBounds
 	}
 	return nil
 }

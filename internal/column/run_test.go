@@ -146,3 +146,15 @@ func BenchmarkDecode(b *testing.B) {
 		})
 	}
 }
+
+func TestCheckBytes(t *testing.T) {
+	for limit := range 256 {
+		for b := range 256 {
+			values := make([]byte, 9)
+			values[(limit+b)%9] = byte(b)
+			if ok := checkBytes(values, uint64(limit)) == nil; ok != (b <= limit) {
+				t.Fatalf("%d is at most %d: got %v", b, limit, ok)
+			}
+		}
+	}
+}

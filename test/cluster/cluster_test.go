@@ -88,6 +88,7 @@ func (c *cluster) testFailover(t *testing.T) {
 		w, primary := c.startTraffic(t), c.with("realtime")[0]
 		w.awaitProgress(t)
 		check(t, syscall.Kill(primary.PID(), signal))
+		time.Sleep(100 * time.Millisecond) // a signal takes effect only once its process runs
 		began := time.Now()
 		var all sync.WaitGroup
 		for i := range writers {

@@ -140,7 +140,7 @@ func (p *Partition) consume(ctx context.Context) error {
 func (p *Partition) keep(decoder *batch.Decoder, messages []journal.Message) (records []*record, _ error) {
 	for _, m := range messages {
 		b, err := decoder.Decode(m.Value)
-		if err != nil || !p.window.Admit(catalog.BatchID{ID: b.ID, Time: m.Time.UnixNano()}) {
+		if err != nil || b.HasID() && !p.window.Admit(catalog.BatchID{ID: b.ID, Time: m.Time.UnixNano()}) {
 			continue
 		}
 		r := &record{partition: p.id, offset: m.Offset, tenant: unique.Make(b.Tenant), minTime: math.MaxInt64, maxTime: math.MinInt64}

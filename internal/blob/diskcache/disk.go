@@ -118,6 +118,13 @@ func (d *disk) load() {
 
 func (d *disk) close() error { return errors.Join(d.blocks.Close(), d.index.Close(), d.lock.Close()) }
 
+func (d *disk) has(id blockID) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, ok := d.where[id.object][uint32(id.number)]
+	return ok
+}
+
 // get returns a block, in buf.
 func (d *disk) get(id blockID, buf *[blockBytes]byte) ([]byte, bool) {
 	d.mu.Lock()

@@ -105,6 +105,17 @@ func TestRunsAreMergedAndOutlastTheProcess(t *testing.T) {
 	})
 }
 
+func TestAWalkIsReadAhead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOrigin(t)
+		c := open(t, o, memfs.New(), 100)
+		for from := 0; from < len(data); from += blockBytes {
+			read(t, c, from, min(from+blockBytes, len(data)))
+		}
+		o.want(t, 8) // of 1, 1, 1, 3, 6, 12, 16 and 1 blocks
+	})
+}
+
 func TestReadersShareARequestThatOutlivesTheFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, release := newOrigin(t), make(chan struct{})

@@ -14,6 +14,10 @@ const (
 	maxRequests      = 128
 	maxRequestBlocks = 32
 
+	// A reader that has minWalkBlocks in a row gets as many again, up to maxAheadBlocks.
+	minWalkBlocks  = 3
+	maxAheadBlocks = 16
+
 	// peerTimeout is about what the store would have taken.
 	peerTimeout = 200 * time.Millisecond
 )
@@ -48,7 +52,7 @@ func (t *target) fill(block int64, data []byte) {
 func (c *Cache) ReadAt(ctx context.Context, key string, p []byte, off int64) (err error) {
 	t := target{p: p, off: off}
 	if missing := c.readDisk(ctx, objectOf(key), &t); len(missing) > 0 {
-		flights := c.board(key, missing)
+		flights := c.board(key, c.withReadAhead(objectOf(key), missing))[:len(missing)]
 		fair.Blocking(ctx, func() { err = await(ctx, missing, flights, &t) })
 	}
 	if err == nil && t.filled < len(p) {
@@ -81,6 +85,24 @@ func (c *Cache) readDisk(ctx context.Context, object objectID, t *target) (missi
 		}
 	}
 	c.bytes.Add(ctx, read, fromDisk...)
+	return missing
+}
+
+// withReadAhead adds the blocks that a reader will want next, if it seems to be
+// walking through the object, as through a large dictionary. The sign of that is
+// a run of cached blocks just before the missing ones, so no state is kept, and
+// the requests of a long walk double in size.
+func (c *Cache) withReadAhead(object objectID, missing []int64) []int64 {
+	var behind int64
+	for behind < maxAheadBlocks && c.disk.has(blockID{object, missing[0] - behind - 1}) {
+		behind++
+	}
+	if behind < minWalkBlocks {
+		return missing
+	}
+	for next := missing[len(missing)-1] + 1; next < missing[0]+behind && !c.disk.has(blockID{object, next}); next++ {
+		missing = append(missing, next)
+	}
 	return missing
 }
 

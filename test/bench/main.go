@@ -30,11 +30,14 @@ var (
 	chartPath    = flag.String("chart", "", "also draw the query times in this SVG file")
 	appCount     = flag.Int("apps", 0, "deal the lines out to this many apps")
 	streamCount  = flag.Int("streams", 200_000, "with -apps: about how many streams there are in all")
-	scenarioName = flag.String("scenario", "", "instead of comparing servers, put one Kerf through interfaces, dashboard or soak")
+	scenarioName = flag.String("scenario", "", "instead of comparing servers, put one Kerf through interfaces, dashboard, soak or neighbour")
 	soakTime     = flag.Duration("soak-time", 10*time.Minute, "how long the soak lasts")
 	soakLines    = flag.Int("soak-lines", 150_000, "lines a second in the soak")
 	soakQueries  = flag.Int("soak-queries", 10, "queries a second in the soak")
 	dumpDir      = flag.String("dump", "", "also write the push requests to this folder, for profiling")
+
+	neighbourTime   = flag.Duration("neighbour-time", 20*time.Second, "how long each of the neighbour scenario's three phases lasts in all")
+	neighbourLimits = flag.String("neighbour-limits", `{"bytesPerSecond":10485760,"queriesPerSecond":20,"concurrentQueries":1}`, "the flooding tenant's limits, as UpdateLimits takes them")
 )
 
 func main() {
@@ -95,9 +98,9 @@ func run(servers []string) error {
 
 // runScenario puts the first server through a scenario.
 func runScenario(name string, servers []string, scratch string, w *Workload, d *Dataset) error {
-	scenario := map[string]func(*server, *Workload, *Dataset) error{"interfaces": timeInterfaces, "dashboard": timeDashboard, "soak": soak}[name]
+	scenario := map[string]func(*server, *Workload, *Dataset) error{"interfaces": timeInterfaces, "dashboard": timeDashboard, "soak": soak, "neighbour": neighbour}[name]
 	if scenario == nil || len(servers) == 0 {
-		return errors.New("-scenario takes interfaces, dashboard or soak, and a server")
+		return errors.New("-scenario takes interfaces, dashboard, soak or neighbour, and a server")
 	}
 	_, command, _ := strings.Cut(servers[0], "=")
 	s, err := startServer(lokiDialect, command, filepath.Join(scratch, name))

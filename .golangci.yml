@@ -59,6 +59,10 @@ linters:
           <<: *service
           files: ["${config-path}/services/realtime/**"]
           allow: [github.com/kerflog/kerf/services/realtime]
+        rollup:
+          <<: *service
+          files: ["${config-path}/services/rollup/**"]
+          allow: [github.com/kerflog/kerf/services/rollup]
     gocritic:
       disabled-checks: [ifElseChain, singleCaseSwitch]
     gosec:

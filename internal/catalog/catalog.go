@@ -12,6 +12,7 @@
 //	     └─────────────────────────────────┘
 //
 // Publishing and collecting both swap the object's row, so only one of them wins.
+// A copy of the catalog in the store is in the state "manifest" instead of live.
 //
 // The SQL here runs unchanged on SQLite and PostgreSQL. A database's own
 // package holds its driver and its migrations.
@@ -42,6 +43,8 @@ type Options struct {
 	Exclusive bool
 	// Now tells the time, for the ages of objects and snapshots. Default time.Now.
 	Now func() time.Time
+	// Scrub is how the database is made to overwrite what deleted rows left behind, if it can be.
+	Scrub func(context.Context, *sql.DB) error
 }
 
 // A Catalog is safe for concurrent use.
@@ -52,6 +55,8 @@ type Catalog struct {
 	changes    atomic.Int64  // attempted by this process
 	refreshing chan struct{} // a lock that a context can stop waiting for
 	cached     atomic.Pointer[cachedSnapshot]
+	readers    readers
+	opened     time.Time
 }
 
 // New returns the catalog in a migrated database, which it then owns.
@@ -59,7 +64,7 @@ func New(db *sql.DB, opts Options) *Catalog {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	return &Catalog{db: db, opts: opts, refreshing: make(chan struct{}, 1)}
+	return &Catalog{db: db, opts: opts, refreshing: make(chan struct{}, 1), readers: readers{at: map[int64]int{}}, opened: opts.Now()}
 }
 
 // Migrate brings a database's schema up to date, and refuses a newer one.

@@ -45,9 +45,7 @@ func (c *Catalog) Commit(ctx context.Context, commit Commit) error {
 		case !at.Same(commit.From):
 			return fmt.Errorf("it is at offset %d of topic %s: %w", at.Offset, at.Topic, ErrConflict)
 		}
-		if err := ch.swap(ctx, `INSERT INTO positions (partition_id, topic, next_offset, epoch) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (partition_id) DO UPDATE SET topic = $2, next_offset = $3, epoch = $4`,
-			commit.Partition, commit.To.Topic, commit.To.Offset, commit.To.Epoch); err != nil {
+		if err := ch.setPosition(ctx, commit.Partition, commit.To); err != nil {
 			return err
 		}
 		if err := ch.publish(ctx, commit.Stripes, ch.version); err != nil {
@@ -55,6 +53,12 @@ func (c *Catalog) Commit(ctx context.Context, commit Commit) error {
 		}
 		return ch.saveIDs(ctx, commit)
 	})
+}
+
+func (ch *change) setPosition(ctx context.Context, partition uint32, p journal.Position) error {
+	return ch.swap(ctx, `INSERT INTO positions (partition_id, topic, next_offset, epoch) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (partition_id) DO UPDATE SET topic = $2, next_offset = $3, epoch = $4`,
+		partition, p.Topic, p.Offset, p.Epoch)
 }
 
 func position(ctx context.Context, q querier, partition uint32) (p journal.Position, err error) {

@@ -29,6 +29,34 @@ func (c *Catalog) Register(ctx context.Context, key string) error {
 	return describe("register object "+key, err)
 }
 
+// Abandon gives up an upload, unless it was published after all.
+func (c *Catalog) Abandon(ctx context.Context, key string) error {
+	_, err := c.db.ExecContext(ctx, `UPDATE objects SET state = 'doomed' WHERE object_key = $1 AND state = 'registered'`, key)
+	return describe("abandon object "+key, err)
+}
+
+// An Object is the catalog's row for a key that may be in the store.
+type Object struct {
+	Live      bool
+	Manifest bool // it is the current copy of the catalog
+	Discarded bool  // it will never be live again
+	Size      int64 // once it is published
+	Since     int64 // when it was registered, published or retired
+}
+
+// Objects returns all objects by key.
+func (c *Catalog) Objects(ctx context.Context) (map[string]Object, error) {
+	objects := map[string]Object{}
+	return objects, describe("list objects", each(ctx, c.db, func(rows *sql.Rows) error {
+		var key, state string
+		var o Object
+		err := rows.Scan(&key, &state, &o.Size, &o.Since)
+		o.Live, o.Manifest, o.Discarded = state == "live", state == "manifest", state == "retired" || state == "doomed"
+		objects[key] = o
+		return err
+	}, `SELECT object_key, state, size, changed_at FROM objects`))
+}
+
 // publish makes registered objects live and lists their sections.
 func (ch *change) publish(ctx context.Context, stripes []Stripe, reflects int64) error {
 	for _, s := range stripes {
@@ -37,7 +65,7 @@ func (ch *change) publish(ctx context.Context, stripes []Stripe, reflects int64)
 			return err
 		}
 	}
-	return ch.addSections(ctx, stripes, reflects)
+	return ch.addSections(ctx, stripes, func(*Section) int64 { return reflects })
 }
 
 // published reports whether an earlier attempt at this change went through. The
@@ -60,8 +88,10 @@ func (ch *change) retireIfUnused(ctx context.Context, key string) error {
 
 // Collect deletes the objects that have been unused for longer than grace:
 // uploads that were never published, and retired stripes. Grace must exceed the
-// longest query and the longest upload. It returns how many it deleted, and is
-// safe to run in several processes.
+// longest query and the longest upload. An exclusive catalog knows who reads and
+// writes, and does not wait for a retired stripe that no Read can see, nor for
+// an earlier process's upload. Collect returns how many it deleted, and is safe
+// to run in several processes.
 func (c *Catalog) Collect(ctx context.Context, grace time.Duration, remove func(ctx context.Context, key string) error) (int, error) {
 	keys, err := c.doom(ctx, c.opts.Now().Add(-grace))
 	if err != nil {
@@ -78,6 +108,22 @@ func (c *Catalog) Collect(ctx context.Context, grace time.Duration, remove func(
 		}
 	}
 	return len(keys) - len(errs), errors.Join(errs...)
+}
+
+// doom claims the objects that were last in use before a time, and any claimed earlier.
+func (c *Catalog) doom(ctx context.Context, before time.Time) (keys []string, err error) {
+	uploadsBefore, oldestRead := before.UnixNano(), int64(0)
+	if c.opts.Exclusive {
+		uploadsBefore = max(uploadsBefore, c.opened.UnixNano())
+		if oldestRead, err = c.OldestRead(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c.keys(ctx, `UPDATE objects SET state = 'doomed' WHERE state <> 'live' AND (state = 'doomed'
+			OR state = 'registered' AND changed_at < $1
+			OR state = 'retired' AND (changed_at < $2
+				OR NOT EXISTS (SELECT 1 FROM sections WHERE sections.object_key = objects.object_key AND removed > $3)))
+		RETURNING object_key`, uploadsBefore, before.UnixNano(), oldestRead)
 }
 
 // Keys returns the key of every object that may be in the store and is not yet being deleted.
@@ -103,16 +149,10 @@ func (c *Catalog) doom(ctx context.Context, before time.Time) ([]string, error) 
 // forget drops the rows of a deleted object.
 func (c *Catalog) forget(ctx context.Context, key string) error {
 	return c.change(ctx, "forget object "+key, func(ch *change) error {
-		for _, query := range []string{
-			`UPDATE counter SET purged = (SELECT max(removed) FROM sections WHERE object_key = $1)
-				WHERE purged < (SELECT max(removed) FROM sections WHERE object_key = $1)`,
-			`DELETE FROM sections WHERE object_key = $1`,
-			`DELETE FROM objects WHERE object_key = $1`,
-		} {
-			if _, err := ch.tx.ExecContext(ctx, query, key); err != nil {
-				return err
-			}
+		if err := ch.purgeSections(ctx, key); err != nil {
+			return err
 		}
-		return nil
+		_, err := ch.tx.ExecContext(ctx, `DELETE FROM objects WHERE object_key = $1`, key)
+		return err
 	})
 }

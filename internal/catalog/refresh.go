@@ -83,6 +83,9 @@ func (c *Catalog) update(ctx context.Context, old *Snapshot) (*Snapshot, error) 
 	if err != nil {
 		return nil, err
 	}
+	if next.amendments, err = c.readAmendments(ctx, next.Version); err != nil {
+		return nil, err
+	}
 	var purged int64
 	if err := c.db.QueryRowContext(ctx, `SELECT purged FROM counter`).Scan(&purged); err != nil {
 		return nil, err

@@ -47,8 +47,8 @@ func scanSection(rows *sql.Rows) (*Section, error) {
 		&s.Rows, &s.LineBytes, &s.StoredBytes, &s.MinOffset, &s.MaxOffset, &s.Version)
 }
 
-// addSections lists the stripes' sections as reflecting the given version.
-func (ch *change) addSections(ctx context.Context, stripes []Stripe, reflects int64) error {
+// addSections lists the stripes' sections, each with the version that it reflects.
+func (ch *change) addSections(ctx context.Context, stripes []Stripe, reflects func(*Section) int64) error {
 	insert, err := ch.tx.PrepareContext(ctx, `INSERT INTO sections (`+sectionColumns+`)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`)
 	if err != nil {
@@ -64,7 +64,7 @@ func (ch *change) addSections(ctx context.Context, stripes []Stripe, reflects in
 			app := append([]byte{}, s.GetApp()...) // nil would be NULL
 			if _, err := insert.ExecContext(ctx, id, stripe.Key, s.GetTenant(), app, s.GetIndexOffset(), s.GetIndexLength(),
 				s.GetMinTime(), s.GetMaxTime(), s.GetRows(), s.GetLineBytes(), s.GetStoredBytes(),
-				s.GetMinOffset(), s.GetMaxOffset(), reflects); err != nil {
+				s.GetMinOffset(), s.GetMaxOffset(), reflects(s)); err != nil {
 				return err
 			}
 			id++
@@ -92,7 +92,7 @@ func (c *Catalog) Replace(ctx context.Context, r Replacement) error {
 		keys := map[string]bool{}
 		for _, s := range r.Remove {
 			keys[s.GetKey()] = true
-			if err := ch.swap(ctx, `UPDATE sections SET removed = $1 WHERE id = $2 AND removed IS NULL`, ch.version, s.GetId()); err != nil {
+			if err := ch.remove(ctx, s); err != nil {
 				return err
 			}
 		}
@@ -103,4 +103,36 @@ func (c *Catalog) Replace(ctx context.Context, r Replacement) error {
 		}
 		return ch.publish(ctx, r.Add, r.Reflects)
 	})
+}
+
+func (ch *change) remove(ctx context.Context, s *Section) error {
+	return ch.swap(ctx, `UPDATE sections SET removed = $1 WHERE id = $2 AND removed IS NULL`, ch.version, s.GetId())
+}
+
+// Reflect records that no edit up to a version changes these live stripes. Their
+// sections are listed anew, since a listed section never changes.
+func (c *Catalog) Reflect(ctx context.Context, stripes []Stripe, version int64) error {
+	return c.change(ctx, "mark sections as edited", func(ch *change) error {
+		for _, stripe := range stripes {
+			if err := ch.purgeSections(ctx, stripe.Key); err != nil {
+				return err
+			}
+			for _, s := range stripe.Sections {
+				if err := ch.remove(ctx, s); err != nil {
+					return err
+				}
+			}
+		}
+		return ch.addSections(ctx, stripes, func(*Section) int64 { return version })
+	})
+}
+
+// purgeSections drops the rows of an object's removed sections.
+func (ch *change) purgeSections(ctx context.Context, key string) error {
+	_, err := ch.tx.ExecContext(ctx, `UPDATE counter SET purged = (SELECT max(removed) FROM sections WHERE object_key = $1)
+		WHERE purged < (SELECT max(removed) FROM sections WHERE object_key = $1)`, key)
+	if err == nil {
+		_, err = ch.tx.ExecContext(ctx, `DELETE FROM sections WHERE object_key = $1 AND removed IS NOT NULL`, key)
+	}
+	return err
 }

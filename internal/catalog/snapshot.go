@@ -15,6 +15,7 @@ type Snapshot struct {
 	Version   int64
 	positions map[uint32]journal.Position
 	tenants   map[string][]app // in order of name
+	amendments
 }
 
 // An app is a tenant's live sections of one name.
@@ -50,6 +51,27 @@ func (s *Snapshot) Sections(tenant string, scope scan.Scope) (found []*Section) 
 		}
 	}
 	return found
+}
+
+// Has reports whether a section of another snapshot is live in this one.
+func (s *Snapshot) Has(section *Section) bool {
+	apps := s.tenants[section.GetTenant()]
+	i, ok := slices.BinarySearchFunc(apps, string(section.GetApp()), compareName)
+	return ok && slices.ContainsFunc(apps[i].sections, func(other *Section) bool { return other.GetId() == section.GetId() })
+}
+
+// Stripes returns the live stripes in order of key, without their sizes.
+func (s *Snapshot) Stripes() (stripes []Stripe) {
+	sections := map[string][]*Section{}
+	for _, tenant := range s.Tenants() {
+		for _, section := range s.Sections(tenant, scan.Everything()) {
+			sections[section.GetKey()] = append(sections[section.GetKey()], section)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(sections)) {
+		stripes = append(stripes, Stripe{Key: key, Sections: sections[key]})
+	}
+	return stripes
 }
 
 // A delta is what changed between two versions, by tenant and app.

@@ -85,6 +85,9 @@ func (a *aggregation) addPiece(ctx context.Context, w *worker, p *piece) error {
 	if admitted, err := w.admit(ctx, p); !admitted {
 		return err
 	}
+	if p.edited() {
+		return a.addChunk(ctx, w, w.table, p)
+	}
 	if counted, err := a.addCounts(ctx, w, p); counted || err != nil {
 		return err
 	}
@@ -117,7 +120,7 @@ func (a *aggregation) addPage(w *worker, t *agg.Table, p *piece) error {
 	if err != nil {
 		return err
 	}
-	doubtful, err := w.sieve.Sift(p.page, rows, func(out *probe.Output, rows []uint16) error {
+	doubtful, err := w.sift(p, rows, func(out *probe.Output, rows []uint16) error {
 		w.tally.RowsMatched += int64(len(rows))
 		places, err := a.placesOf(w, p, rows)
 		if err != nil {

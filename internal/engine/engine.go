@@ -64,6 +64,9 @@ func New(cfg Config) *Engine {
 type Input struct {
 	Heads    []*chunk.Rows
 	Sections []*stripe.Section
+	// Versions has the catalog version that each section reflects, which says
+	// which of the request's edits it lacks. It is nil for uncommitted data.
+	Versions []int64
 	// Datacenter goes in the place of each row.
 	Datacenter string
 }

@@ -10,6 +10,7 @@ import (
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/edit"
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/fair"
 	"github.com/kerflog/kerf/internal/labels"
@@ -29,6 +30,7 @@ type job struct {
 	in       Input
 	selector stage.Selector
 	ids      []idTest
+	edits    *edit.List
 	// first and last are the earliest and latest time wanted.
 	first, last int64
 
@@ -45,6 +47,9 @@ func newJob(e *Engine, req *scanv1.ScanRequest, in Input) (*job, error) {
 		return nil, err
 	}
 	j := &job{Engine: e, req: req, plan: plan, in: in, selector: selector, first: math.MaxInt64, last: math.MinInt64}
+	if j.edits, err = edit.Compile(req.GetEdits()); err != nil {
+		return nil, err
+	}
 	if plan.GetStart() < plan.GetEnd() {
 		j.first, j.last = plan.GetStart(), plan.GetEnd()-1
 	}
@@ -59,18 +64,21 @@ type source struct {
 	section *stripe.Section
 	head    *chunk.Rows
 	stored  []labels.Set
+	version int64
 
 	once     sync.Once
 	shown    []labels.Set // with the plan's extra labels
 	selected []bool
 	wanted   bool // some stream is selected
 	// named is set if a selected stream's label has a value that an id test looks for.
-	named bool
+	named   bool
+	pending *edit.Pending
 }
 
 // resolve runs the selector over a source's streams, the first time that a worker needs them.
 func (j *job) resolve(s *source) {
 	s.once.Do(func() {
+		s.pending = j.edits.Pending(s.version, s.stored)
 		s.shown, s.selected = s.stored, make([]bool, len(s.stored))
 		if extra := labels.View(j.plan.GetExtraLabels()); extra != "" {
 			s.shown = make([]labels.Set, len(s.stored))
@@ -104,8 +112,8 @@ func (j *job) covers(minTime, maxTime int64) bool   { return minTime >= j.first 
 // pieces lists the chunks and stretches of heads that may have rows in the plan's range.
 func (j *job) pieces() []piece {
 	var list []piece
-	for _, section := range j.in.Sections {
-		s := &source{section: section, stored: section.Streams}
+	for n, section := range j.in.Sections {
+		s := &source{section: section, stored: section.Streams, version: j.in.versionOf(n)}
 		for i := range section.Chunks {
 			if c := &section.Chunks[i]; j.overlaps(c.MinTime, c.MaxTime) && j.mayHaveArrived(c.MinOffset, c.MaxOffset) {
 				list = append(list, piece{source: s, minTime: c.MinTime, maxTime: c.MaxTime, chunk: i})
@@ -121,7 +129,7 @@ func (j *job) pieces() []piece {
 }
 
 func (j *job) appendHead(list []piece, head *chunk.Rows) []piece {
-	s := &source{head: head, stored: head.Streams()}
+	s := &source{head: head, stored: head.Streams(), version: edit.Uncommitted}
 	if j.resolve(s); !s.wanted {
 		return list
 	}

@@ -71,18 +71,27 @@ func (j *job) patterns(ctx context.Context, spec *planv1.Patterns, emit scan.Emi
 
 // splitHeads replaces the wanted heads by chunks in memory, because only a chunk has forms.
 func (j *job) splitHeads() error {
+	sections, err := encodeInMemory(slices.DeleteFunc(slices.Clone(j.in.Heads), func(head *chunk.Rows) bool {
+		return head.Len() == 0 || len(j.appendHead(nil, head)) == 0
+	})...)
+	j.in.Heads, j.in.Sections = nil, slices.Concat(j.in.Sections, sections)
+	return err
+}
+
+// encodeInMemory returns a section with a chunk for each of the heads, or none if they have no rows.
+func encodeInMemory(heads ...*chunk.Rows) ([]*stripe.Section, error) {
 	var encoder chunk.Encoder
 	file := &memoryFile{}
 	writer := stripe.NewWriter(file, file, stripe.NewCache(0))
-	for _, head := range j.in.Heads {
-		if head.Len() > 0 && len(j.appendHead(nil, head)) > 0 {
-			if err := writer.Add("", "", encoder.Encode(head)); err != nil {
-				return err
-			}
+	for _, head := range heads {
+		if head.Len() == 0 {
+			continue
+		}
+		if err := writer.Add("", "", encoder.Encode(head)); err != nil {
+			return nil, err
 		}
 	}
-	j.in.Heads, j.in.Sections = nil, slices.Concat(j.in.Sections, writer.Sections(""))
-	return nil
+	return writer.Sections(""), nil
 }
 
 type memoryFile struct{ bytes.Buffer }
@@ -97,6 +106,12 @@ func (f *memoryFile) ReadAt(_ context.Context, p []byte, off int64) error {
 func (w *worker) countPatterns(ctx context.Context, p *piece, step int64, set *patternSet) error {
 	if admitted, err := w.admit(ctx, p); !admitted {
 		return err
+	}
+	if p.edited() {
+		var err error
+		if p, err = w.reencode(ctx, p); p == nil {
+			return err
+		}
 	}
 	if err := w.prepare(ctx, p); err != nil {
 		return err

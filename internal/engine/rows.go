@@ -234,7 +234,7 @@ func (k *walk) gatherRows(w *worker, p *piece, lo, hi int) error {
 		return err
 	}
 	w.kept = w.kept[:0]
-	doubtful, err := w.sieve.Sift(p.page, rows, func(_ *probe.Output, rows []uint16) error {
+	doubtful, err := w.sift(p, rows, func(_ *probe.Output, rows []uint16) error {
 		w.kept = append(w.kept, rows...)
 		return nil
 	})
@@ -284,7 +284,7 @@ func (k *walk) gatherHead(w *worker, p *piece) error {
 
 // keepPassing adds to w.kept the rows that pass the deciding stages on the plain path.
 func (w *worker) keepPassing(p *piece, rows []uint16) error {
-	if len(rows) == 0 || len(w.deciding) == 0 {
+	if len(rows) == 0 || len(w.deciding) == 0 && !p.edited() {
 		w.kept = append(w.kept, rows...)
 		return nil
 	}

@@ -64,16 +64,17 @@ func (j *job) costOf(p *piece) int {
 // streamsOf returns, perhaps with repeats, the piece's streams that have a row in the range.
 func (w *worker) streamsOf(ctx context.Context, p *piece, set *streamSet) (present []int32, err error) {
 	if p.head != nil {
-		for _, row := range w.headCandidates(p) {
+		rows, err := w.survivors(p, w.headCandidates(p))
+		for _, row := range rows {
 			present = append(present, int32(p.head.Stream(p.lo+int(row))))
 		}
-		return present, nil
+		return present, err
 	}
 	if admitted, err := w.admit(ctx, p); !admitted {
 		return nil, err
 	}
 	streams := p.info().Streams
-	if w.costOf(p) == 0 || !set.lacksAny(p.source, streams) {
+	if w.costOf(p) == 0 && !p.edited() || !set.lacksAny(p.source, streams) {
 		return streams, nil
 	}
 	if err := w.enter(ctx, p); err != nil {
@@ -89,6 +90,9 @@ func (w *worker) streamsOf(ctx context.Context, p *piece, set *streamSet) (prese
 			continue
 		}
 		rows, err := w.candidates(page, lo, hi)
+		if err == nil {
+			rows, err = w.survivors(&piece{source: p.source, chunk: p.chunk, page: page}, rows)
+		}
 		if err != nil {
 			return nil, err
 		}

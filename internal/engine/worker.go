@@ -8,6 +8,7 @@ import (
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/agg"
 	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/edit"
 	"github.com/kerflog/kerf/internal/engine/plain"
 	"github.com/kerflog/kerf/internal/engine/sieve"
 	"github.com/kerflog/kerf/internal/entry"
@@ -30,6 +31,7 @@ type worker struct {
 	filter   *plain.Pipeline // the deciding stages
 	finisher *plain.Pipeline // all stages, for the rows that a log query returns
 	sampler  *plain.Sampler
+	editor   *edit.Editor
 	table    *agg.Table
 	counter  counter
 	text     []byte // where the text of returned rows goes
@@ -75,6 +77,9 @@ func (w *worker) admit(ctx context.Context, p *piece) (bool, error) {
 		return false, nil
 	}
 	w.tally.Chunks++
+	if info := p.info(); p.edited() {
+		return !p.pending.Erases(info.Streams, info.MinTime, info.MaxTime), nil
+	}
 	held, err := w.mayHoldIDs(ctx, p)
 	if !held {
 		w.tally.ChunksSkipped++
@@ -120,6 +125,7 @@ func (w *worker) prepare(ctx context.Context, p *piece) error {
 
 // pages returns the entered chunk's pages that may have rows in the result.
 func (w *worker) pages(dst []piece) ([]piece, error) {
+	edited := w.at.edited()
 	for i := range w.header.Pages {
 		page := &w.header.Pages[i]
 		if !w.overlaps(page.MinTime, page.MaxTime) {
@@ -127,7 +133,7 @@ func (w *worker) pages(dst []piece) ([]piece, error) {
 		}
 		if possible, err := w.sieve.MayPass(page); err != nil {
 			return nil, err
-		} else if possible {
+		} else if possible || edited {
 			dst = append(dst, piece{source: w.at.source, chunk: w.at.chunk, page: page, minTime: page.MinTime, maxTime: page.MaxTime, hi: page.Rows})
 		}
 	}
@@ -191,12 +197,21 @@ func (w *worker) headCandidates(p *piece) []uint16 {
 	return rows
 }
 
-// entries yields rows[i] of a page or a stretch of a head, whole. The rows of a page must rise.
+// entries yields rows[i] of a page or a stretch of a head, whole and edited, and
+// skips those that an edit deletes. The rows of a page must rise.
 func (w *worker) entries(p *piece, rows []uint16, yield func(i int, stream labels.Set, e entry.Entry) error) (err error) {
+	pass := func(i int, stream int32, e entry.Entry) error {
+		if p.pending != nil {
+			if kept, err := w.amend(p.source, stream, &e); !kept {
+				return err
+			}
+		}
+		return yield(i, p.shown[stream], e)
+	}
 	if p.head != nil {
 		for i, row := range rows {
 			at := p.lo + int(row)
-			if err := yield(i, p.shown[p.head.Stream(at)], p.head.Entry(at)); err != nil {
+			if err := pass(i, int32(p.head.Stream(at)), p.head.Entry(at)); err != nil {
 				return err
 			}
 		}
@@ -208,7 +223,7 @@ func (w *worker) entries(p *piece, rows []uint16, yield func(i int, stream label
 	i, streams := -1, p.info().Streams
 	return w.reader.Entries(p.page, rows, func(_ uint16, e entry.Entry) error {
 		i++
-		return yield(i, p.shown[streams[w.codes[i]]], e)
+		return pass(i, streams[w.codes[i]], e)
 	})
 }
 

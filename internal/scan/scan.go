@@ -27,11 +27,11 @@ func (f Func) Scan(ctx context.Context, req *scanv1.ScanRequest, emit Emit) erro
 	return f(ctx, req, emit)
 }
 
-// Forward returns the request that a tier passes on to the next: the same plan
-// and options, and no data named yet. It shares the plan.
+// Forward returns the request that a tier passes on to the next: the same plan,
+// edits and options, and no data named yet. It shares the plan.
 func Forward(req *scanv1.ScanRequest) *scanv1.ScanRequest {
 	return &scanv1.ScanRequest{
-		Tenant: req.GetTenant(), Plan: req.GetPlan(), Datacenter: req.GetDatacenter(),
+		Tenant: req.GetTenant(), Plan: req.GetPlan(), Edits: req.GetEdits(), Datacenter: req.GetDatacenter(),
 		NoCache: req.GetNoCache(), Threads: req.GetThreads(), Explain: req.GetExplain(),
 	}
 }

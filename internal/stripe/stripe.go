@@ -114,6 +114,29 @@ func readRoot(ctx context.Context, src Source, what string, off, length int64, m
 
 // ReadFooter returns the sections of a stripe of the given size, by tenant and app.
 func ReadFooter(ctx context.Context, src Source, size int64) ([]SectionInfo, error) {
+	footer, err := readFooter(ctx, src, size)
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]SectionInfo, len(footer.GetSections()))
+	for i, s := range footer.GetSections() {
+		infos[i] = SectionInfo{
+			Tenant: string(s.GetTenant()), App: string(s.GetApp()),
+			IndexOffset: s.GetIndexOffset(), IndexLength: s.GetIndexLength(),
+			MinTime: s.GetMinTime(), MaxTime: s.GetMaxTime(),
+			Rows: s.GetRows(), LineBytes: s.GetLineBytes(), StoredBytes: s.GetStoredBytes(),
+		}
+	}
+	return infos, nil
+}
+
+// ReadOrigin returns the stretch of the journal that a stripe holds, or nil if it does not say.
+func ReadOrigin(ctx context.Context, src Source, size int64) (*stripev1.Origin, error) {
+	footer, err := readFooter(ctx, src, size)
+	return footer.GetOrigin(), err
+}
+
+func readFooter(ctx context.Context, src Source, size int64) (*stripev1.Footer, error) {
 	var head [len(magic)]byte
 	var tail [4 + len(magic)]byte
 	end := size - int64(len(tail))
@@ -132,14 +155,5 @@ func ReadFooter(ctx context.Context, src Source, size int64) ([]SectionInfo, err
 	if _, err := readRoot(ctx, src, "footer", end-length, length, &footer); err != nil {
 		return nil, err
 	}
-	infos := make([]SectionInfo, len(footer.GetSections()))
-	for i, s := range footer.GetSections() {
-		infos[i] = SectionInfo{
-			Tenant: string(s.GetTenant()), App: string(s.GetApp()),
-			IndexOffset: s.GetIndexOffset(), IndexLength: s.GetIndexLength(),
-			MinTime: s.GetMinTime(), MaxTime: s.GetMaxTime(),
-			Rows: s.GetRows(), LineBytes: s.GetLineBytes(), StoredBytes: s.GetStoredBytes(),
-		}
-	}
-	return infos, nil
+	return &footer, nil
 }

@@ -24,6 +24,9 @@ var errFinished = errors.New("the stripe is finished")
 // and id filters, a few percent of it, wait in memory for Finish. After an error
 // every call fails. A Writer is not safe for concurrent use.
 type Writer struct {
+	// Origin goes in the footer, if it is set before Finish.
+	Origin *stripev1.Origin
+
 	out     io.Writer
 	src     Source
 	cache   *Cache
@@ -168,7 +171,7 @@ func (w *Writer) Finish() ([]SectionInfo, error) {
 	w.out = buffered
 	w.begin()
 	var infos []SectionInfo
-	footer := &stripev1.Footer{Format: currentFormat()}
+	footer := &stripev1.Footer{Format: currentFormat(), Origin: w.Origin}
 	for _, tenant := range slices.Sorted(maps.Keys(w.tenants)) {
 		for _, app := range slices.Sorted(maps.Keys(w.tenants[tenant])) {
 			info := w.writeSection(&w.tenants[tenant][app].Section)

@@ -68,7 +68,11 @@ func (n *Node) run(ctx context.Context, req *scanv1.ScanRequest, sections []*sca
 	if err != nil {
 		return err
 	}
-	return n.deps.Engine.Run(ctx, req, engine.Input{Datacenter: req.GetDatacenter(), Sections: opened}, emit)
+	in := engine.Input{Datacenter: req.GetDatacenter(), Sections: opened, Versions: make([]int64, len(sections))}
+	for i, s := range sections {
+		in.Versions[i] = s.GetVersion()
+	}
+	return n.deps.Engine.Run(ctx, req, in, emit)
 }
 
 func (n *Node) open(ctx context.Context, sections []*scanv1.Section) ([]*stripe.Section, error) {

@@ -30,6 +30,7 @@ var settings = url.Values{
 	"_pragma": {
 		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)",
 		"wal_autocheckpoint(32)", "journal_size_limit(131072)",
+		"secure_delete(ON)", // an open edit names the very text that is to vanish
 	},
 }
 
@@ -39,7 +40,18 @@ func Open(ctx context.Context, path string, opts catalog.Options) (*catalog.Cata
 	if err != nil {
 		return nil, fmt.Errorf("open the catalog %s: %w", path, err)
 	}
+	opts.Scrub = emptyLog
 	return catalog.New(db, opts), nil
+}
+
+// emptyLog truncates the write-ahead log, which holds earlier states of pages.
+func emptyLog(ctx context.Context, db *sql.DB) error {
+	var busy, frames, moved int
+	err := db.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved)
+	if err == nil && busy != 0 {
+		err = errors.New("a reader holds the write-ahead log")
+	}
+	return err
 }
 
 func open(ctx context.Context, path string) (*sql.DB, error) {

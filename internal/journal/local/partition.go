@@ -143,7 +143,9 @@ func (p *partition) prepare(roll bool) error {
 // trim removes the segments that lie wholly before an offset.
 func (p *partition) trim(ctx context.Context, before int64) error {
 	var rollErr error
-	if before >= p.end.Load() {
+	// A segment with committed records stops growing, so that the next trim is sure
+	// to remove them: an edit is not done while the journal has the old bytes.
+	if bases := p.segments(); before >= p.end.Load() || before > bases[len(bases)-1] {
 		select {
 		case p.turn <- struct{}{}:
 			rollErr = p.prepare(true) // an empty segment takes over the job of recording the end

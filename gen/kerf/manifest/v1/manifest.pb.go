@@ -37,11 +37,12 @@ type EditRecord struct {
 	Masked *v1.Change `protobuf:"bytes,3,opt,name=masked,proto3" json:"masked,omitempty"`
 	// The catalog version that it took.
 	Version int64 `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
-	// The catalog version and the time at which no live section needed it any more.
-	RewrittenVersion int64 `protobuf:"varint,5,opt,name=rewritten_version,json=rewrittenVersion,proto3" json:"rewritten_version,omitempty"`
-	RewrittenTime    int64 `protobuf:"varint,6,opt,name=rewritten_time,json=rewrittenTime,proto3" json:"rewritten_time,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The time at which no live section needed it any more.
+	RewrittenTime int64 `protobuf:"varint,5,opt,name=rewritten_time,json=rewrittenTime,proto3" json:"rewritten_time,omitempty"`
+	// The catalog version at which the old objects were gone, and caches were to be emptied.
+	SweepVersion  int64 `protobuf:"varint,6,opt,name=sweep_version,json=sweepVersion,proto3" json:"sweep_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EditRecord) Reset() {
@@ -102,16 +103,16 @@ func (x *EditRecord) GetVersion() int64 {
 	return 0
 }
 
-func (x *EditRecord) GetRewrittenVersion() int64 {
+func (x *EditRecord) GetRewrittenTime() int64 {
 	if x != nil {
-		return x.RewrittenVersion
+		return x.RewrittenTime
 	}
 	return 0
 }
 
-func (x *EditRecord) GetRewrittenTime() int64 {
+func (x *EditRecord) GetSweepVersion() int64 {
 	if x != nil {
-		return x.RewrittenTime
+		return x.SweepVersion
 	}
 	return 0
 }
@@ -336,15 +337,15 @@ var File_kerf_manifest_v1_manifest_proto protoreflect.FileDescriptor
 
 const file_kerf_manifest_v1_manifest_proto_rawDesc = "" +
 	"\n" +
-	"\x1fkerf/manifest/v1/manifest.proto\x12\x10kerf.manifest.v1\x1a\x17kerf/edit/v1/edit.proto\x1a\x17kerf/plan/v1/edit.proto\x1a\x17kerf/scan/v1/scan.proto\"\xfa\x01\n" +
+	"\x1fkerf/manifest/v1/manifest.proto\x12\x10kerf.manifest.v1\x1a\x17kerf/edit/v1/edit.proto\x1a\x17kerf/plan/v1/edit.proto\x1a\x17kerf/scan/v1/scan.proto\"\xf2\x01\n" +
 	"\n" +
 	"EditRecord\x12&\n" +
 	"\x04edit\x18\x01 \x01(\v2\x12.kerf.edit.v1.EditR\x04edit\x12(\n" +
 	"\x05steps\x18\x02 \x03(\v2\x12.kerf.plan.v1.EditR\x05steps\x12,\n" +
 	"\x06masked\x18\x03 \x01(\v2\x14.kerf.edit.v1.ChangeR\x06masked\x12\x18\n" +
-	"\aversion\x18\x04 \x01(\x03R\aversion\x12+\n" +
-	"\x11rewritten_version\x18\x05 \x01(\x03R\x10rewrittenVersion\x12%\n" +
-	"\x0erewritten_time\x18\x06 \x01(\x03R\rrewrittenTime\"\xcb\x02\n" +
+	"\aversion\x18\x04 \x01(\x03R\aversion\x12%\n" +
+	"\x0erewritten_time\x18\x05 \x01(\x03R\rrewrittenTime\x12#\n" +
+	"\rsweep_version\x18\x06 \x01(\x03R\fsweepVersion\"\xcb\x02\n" +
 	"\bManifest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12G\n" +
 	"\tpositions\x18\x02 \x03(\v2).kerf.manifest.v1.Manifest.PositionsEntryR\tpositions\x122\n" +

@@ -13,9 +13,12 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/catalog"
+	"github.com/kerflog/kerf/internal/edit"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/journal"
 	"github.com/kerflog/kerf/internal/scan"
@@ -43,6 +46,7 @@ type View struct {
 	// CompleteUntil is the time before which every acknowledged entry is in the view.
 	CompleteUntil int64
 
+	read       catalog.Read
 	historical scan.Scanner
 	req        *scanv1.ScanRequest
 	sections   []*scanv1.Section
@@ -52,6 +56,17 @@ type View struct {
 
 // Plan returns the view for a request. The caller closes it.
 func (p *Planner) Plan(ctx context.Context, req *scanv1.ScanRequest) (*View, error) {
+	read := p.Catalog.BeginRead()
+	v, err := p.plan(ctx, req)
+	if err != nil {
+		read.End()
+		return nil, err
+	}
+	v.read = read
+	return v, nil
+}
+
+func (p *Planner) plan(ctx context.Context, req *scanv1.ScanRequest) (*View, error) {
 	scope, err := scan.ScopeOf(req.GetPlan())
 	if err != nil {
 		return nil, err
@@ -66,7 +81,7 @@ func (p *Planner) Plan(ctx context.Context, req *scanv1.ScanRequest) (*View, err
 	}
 	snapshot, err := p.Catalog.Snapshot(ctx)
 	for attempt := 0; err == nil; attempt++ {
-		v := &View{CompleteUntil: began, historical: p.Historical, req: req, asked: p.tails(req.GetPlan(), snapshot, ends)}
+		v := &View{CompleteUntil: began, historical: p.Historical, req: p.withEdits(req, snapshot), asked: p.tails(req.GetPlan(), snapshot, ends)}
 		if !consistent {
 			waitOnlyFor(req.GetWaitFor(), v.asked)
 		}
@@ -77,12 +92,21 @@ func (p *Planner) Plan(ctx context.Context, req *scanv1.ScanRequest) (*View, err
 			v.sections = snapshot.Sections(req.GetTenant(), scope)
 			return v, nil
 		}
-		v.Close()
+		v.unpin()
 		if err = pause(ctx, attempt); err == nil {
 			snapshot, err = p.Catalog.Refresh(ctx)
 		}
 	}
 	return nil, err
+}
+
+// withEdits returns the request for the tiers, with the edits and expiries that its range can see.
+func (p *Planner) withEdits(req *scanv1.ScanRequest, snapshot *catalog.Snapshot) *scanv1.ScanRequest {
+	req = scan.Forward(req)
+	req.Edits = slices.DeleteFunc(snapshot.Edits(req.GetTenant(), p.Catalog.Now()), func(e *planv1.Edit) bool {
+		return !edit.Overlaps(e, req.GetPlan().GetStart(), req.GetPlan().GetEnd()-1)
+	})
+	return req
 }
 
 // pause waits after an attempt that met a gap, or gives up.
@@ -167,6 +191,11 @@ func (v *View) Data() []byte {
 	for _, s := range v.sections {
 		data = binary.AppendVarint(data, s.GetId())
 	}
+	data = binary.AppendUvarint(data, uint64(len(v.req.GetEdits())))
+	for _, e := range v.req.GetEdits() {
+		data = binary.AppendUvarint(data, uint64(proto.Size(e)))
+		data, _ = proto.MarshalOptions{Deterministic: true}.MarshalAppend(data, e) // it was read from the same encoding
+	}
 	for i, tail := range v.tails() {
 		if start := v.asked[i].GetStart(); hasRows(tail) {
 			for _, n := range []int64{int64(tail.GetPartition()), start.GetOffset(), tail.GetChanged(), int64(len(start.GetTopic()))} {
@@ -195,6 +224,11 @@ func (v *View) Run(ctx context.Context, emit scan.Emit) error {
 
 // Close releases the view's rows.
 func (v *View) Close() {
+	v.unpin()
+	v.read.End()
+}
+
+func (v *View) unpin() {
 	if v.pinned != nil {
 		v.pinned.Close()
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/kerflog/kerf/internal/stamp"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/fault"
@@ -220,7 +221,7 @@ func TestParseTime(t *testing.T) {
 	for text, want := range map[string]int64{
 		"1700000000": 17e17, "17000000000": 17e9, "1700000000.0016": 17e17 + 2e6, "1970-01-01t00:00:01.5z": 15e8, "1970-01-01T01:00:01 01:00": 1e9,
 	} {
-		if got, ok := parseTime(text); !ok || got.UnixNano() != want {
+		if got, ok := stamp.ParseParam(text); !ok || got.UnixNano() != want {
 			t.Errorf("%s: got %v, %v", text, got, ok)
 		}
 	}

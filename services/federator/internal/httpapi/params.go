@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/logql"
+	"github.com/kerflog/kerf/internal/stamp"
 	"github.com/kerflog/kerf/services/federator/internal/read"
 )
 
@@ -79,31 +79,11 @@ func (p *params) time(name string) *time.Time {
 	if text == "" {
 		return nil
 	}
-	t, ok := parseTime(text)
+	t, ok := stamp.ParseParam(text)
 	if !ok {
 		p.refuse(name, "a time in RFC 3339, Unix seconds or Unix nanoseconds")
 	}
 	return &t
-}
-
-// parseTime reads an integer of up to ten characters as seconds, a longer one as
-// nanoseconds, a decimal as seconds to the millisecond, and the rest as RFC 3339.
-func parseTime(text string) (time.Time, bool) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		if len(text) <= 10 {
-			return time.Unix(n, 0), true
-		}
-		return time.Unix(0, n), true
-	}
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(seconds) < 1e12 {
-		return time.UnixMilli(int64(math.Round(seconds * 1e3))), true
-	}
-	// A zone's "+" arrives as a space when it was typed into a URL unescaped.
-	if zone := len(text) - len("+00:00"); zone > 0 && text[zone] == ' ' {
-		text = text[:zone] + "+" + text[zone+1:]
-	}
-	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(text))
-	return t, err == nil
 }
 
 // span reads start, end and since.

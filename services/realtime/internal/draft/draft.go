@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	stripev1 "github.com/kerflog/kerf/gen/kerf/stripe/v1"
 	"github.com/kerflog/kerf/internal/blob"
 	"github.com/kerflog/kerf/internal/catalog"
 	"github.com/kerflog/kerf/internal/chunk"
@@ -97,7 +98,7 @@ func (d *Draft) View(tenant string, scope scan.Scope, in *engine.Input) (changed
 
 // Finish seals every head and completes the stripe, which Upload then stores. It
 // returns no stripe if there are no rows. Nothing may be appended afterwards.
-func (d *Draft) Finish() ([]catalog.Stripe, error) {
+func (d *Draft) Finish(origin *stripev1.Origin) ([]catalog.Stripe, error) {
 	d.SealLargest(0)
 	d.seals.Wait()
 	d.mu.Lock()
@@ -105,6 +106,7 @@ func (d *Draft) Finish() ([]catalog.Stripe, error) {
 	if d.err != nil || len(d.tenants) == 0 {
 		return nil, d.err
 	}
+	d.writer.Origin = origin
 	infos, err := d.writer.Finish()
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	stripev1 "github.com/kerflog/kerf/gen/kerf/stripe/v1"
 	"github.com/kerflog/kerf/internal/catalog"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/journal"
@@ -114,7 +115,7 @@ func (p *Partition) commitRest(running, lingering context.Context) error {
 // commit publishes the closed stretch. Each step is safe to repeat, and a crash
 // between any two leaves at most an object that the catalog knows to be unused.
 func (p *Partition) commit(running, ctx context.Context, s *stretch) error {
-	stripes, err := s.Finish()
+	stripes, err := s.Finish(&stripev1.Origin{Partition: p.id, Topic: s.to.Topic, Start: s.start(), End: s.to.Offset})
 	if err != nil {
 		p.fail(ctx, err)
 		return err
@@ -141,6 +142,14 @@ func (p *Partition) commit(running, ctx context.Context, s *stretch) error {
 	p.mu.Unlock()
 	p.changed.Broadcast()
 	return s.Close()
+}
+
+// start returns the stretch's first offset in the topic in which it ends.
+func (s *stretch) start() int64 {
+	if s.from.Topic != s.to.Topic {
+		return 0
+	}
+	return s.from.Offset
 }
 
 // persist repeats a step for as long as a retry may help and the partition runs.

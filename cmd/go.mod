@@ -14,6 +14,8 @@ replace github.com/kerflog/kerf/services/gateway => ../services/gateway
 
 replace github.com/kerflog/kerf/services/historical => ../services/historical
 
+replace github.com/kerflog/kerf/services/rollup => ../services/rollup
+
 replace github.com/kerflog/kerf/services/realtime => ../services/realtime
 
 replace github.com/kerflog/kerf/test => ../test
@@ -29,6 +31,7 @@ require (
 	github.com/kerflog/kerf/services/federator v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/services/gateway v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/services/historical v0.0.0-00010101000000-000000000000
+	github.com/kerflog/kerf/services/rollup v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/services/realtime v0.0.0-00010101000000-000000000000
 	github.com/klauspost/compress v1.21.0
 	go.opentelemetry.io/otel/metric v1.48.0

@@ -16,6 +16,8 @@ replace github.com/kerflog/kerf/services/gateway => ../services/gateway
 
 replace github.com/kerflog/kerf/services/historical => ../services/historical
 
+replace github.com/kerflog/kerf/services/rollup => ../services/rollup
+
 replace github.com/kerflog/kerf/services/realtime => ../services/realtime
 
 require (
@@ -53,6 +55,7 @@ require (
 	github.com/kerflog/kerf/internal v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/services/federator v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/services/historical v0.0.0-00010101000000-000000000000
+	github.com/kerflog/kerf/services/rollup v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/services/realtime v0.0.0-00010101000000-000000000000
 	github.com/klauspost/compress v1.21.0
 	go.uber.org/goleak v1.3.0

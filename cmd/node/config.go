@@ -14,6 +14,7 @@ import (
 	"github.com/kerflog/kerf/services/federator"
 	"github.com/kerflog/kerf/services/gateway"
 	"github.com/kerflog/kerf/services/realtime"
+	"github.com/kerflog/kerf/services/rollup"
 )
 
 // Config is every setting of a node. Its tags make the flags of `kerf serve`.
@@ -25,6 +26,7 @@ type Config struct {
 	Memory   Memory               `embed:"" group:"Memory"`
 	Gateway  gateway.Config       `embed:"" group:"Ingest"`
 	Realtime realtime.Config      `embed:"" group:"Storage"`
+	Rollup   rollup.Config        `embed:"" group:"Storage"`
 	Engine   engine.Config        `embed:"" group:"Queries"`
 	Scan     federator.ScanConfig `embed:"" group:"Queries"`
 	Read     federator.Config     `embed:"" group:"Queries"`
@@ -58,5 +60,5 @@ func (c Config) Validate() error {
 		return err
 	}
 	return errors.Join(c.Server.Validate(), c.Backends.Validate(), c.Memory.Validate(), c.Gateway.Validate(), c.Realtime.Validate(),
-		c.Engine.Validate(), c.Scan.Validate(), c.Read.Validate())
+		c.Rollup.Validate(), c.Engine.Validate(), c.Scan.Validate(), c.Read.Validate())
 }

@@ -98,6 +98,7 @@ func (n *Node) compose(ctx context.Context) error {
 	if err := n.addRoles(ctx); err != nil {
 		return err
 	}
+	n.run(n.sweeper().Run)
 	n.serve(n.statusRoute())
 	return nil
 }

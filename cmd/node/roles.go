@@ -23,6 +23,7 @@ func roles() []role {
 		{roleHistorical, (*Node).addHistorical},
 		{roleGateway, (*Node).addGateway},
 		{roleFederator, (*Node).addFederator},
+		{roleRollup, (*Node).addRollup},
 		{roleConsole, (*Node).addConsole},
 	}
 }

@@ -16,9 +16,12 @@ type Stripe struct {
 	Sections []*Section
 }
 
+// StripeSuffix ends the key of every stripe.
+const StripeSuffix = ".stripe"
+
 // NewKey returns a key that no object has had. Keys sort by the time of their making.
 func NewKey() string {
-	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:16]) + ".stripe"
+	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:16]) + StripeSuffix
 }
 
 // Register announces an upload. It must come before the object exists, so that
@@ -38,7 +41,7 @@ func (c *Catalog) Abandon(ctx context.Context, key string) error {
 // An Object is the catalog's row for a key that may be in the store.
 type Object struct {
 	Live      bool
-	Manifest bool // it is the current copy of the catalog
+	Manifest  bool  // it is the current copy of the catalog
 	Discarded bool  // it will never be live again
 	Size      int64 // once it is published
 	Since     int64 // when it was registered, published or retired
@@ -138,12 +141,6 @@ func (c *Catalog) keys(ctx context.Context, query string, args ...any) (keys []s
 		return rows.Scan(&keys[len(keys)-1])
 	}, query, args...)
 	return keys, err
-}
-
-// doom claims the objects that were last in use before a time, and any claimed earlier.
-func (c *Catalog) doom(ctx context.Context, before time.Time) ([]string, error) {
-	return c.keys(ctx, `UPDATE objects SET state = 'doomed' WHERE state <> 'live' AND (changed_at < $1 OR state = 'doomed')
-		RETURNING object_key`, before.UnixNano())
 }
 
 // forget drops the rows of a deleted object.

@@ -257,3 +257,13 @@ func (r *Reader) sumByStream(p *Page, steps []int64) error {
 	}
 	return nil
 }
+
+// CheckData compares all of the chunk's data with the checksums in its header.
+func (c *Chunk) CheckData(data []byte) error {
+	for _, b := range c.blocks {
+		if pack.Checksum(data[b.offset:][:b.length]) != b.checksum {
+			return fault.Corrupt.Errorf("read %s: %w", c.store.Locate(int64(b.offset)), pack.ErrChecksum)
+		}
+	}
+	return nil
+}

@@ -60,6 +60,13 @@ func New(cfg Config) *Engine {
 	}
 }
 
+// ClearCache drops the cached partial aggregates.
+func (e *Engine) ClearCache() {
+	if e.partials != nil {
+		e.partials.entries.InvalidateAll()
+	}
+}
+
 // Input is one tenant's data, each row once.
 type Input struct {
 	Heads    []*chunk.Rows

@@ -54,6 +54,9 @@ func NewCache(maxBytes int64) *Cache {
 // Bytes returns about how much memory the entries take.
 func (c *Cache) Bytes() int64 { return int64(c.entries.WeightedSize()) }
 
+// Clear drops every entry.
+func (c *Cache) Clear() { c.entries.InvalidateAll() }
+
 func (c *Cache) get(key cacheKey) any {
 	entry, _ := c.entries.GetIfPresent(key)
 	return entry.value

@@ -92,6 +92,9 @@ func (s *Scanner) attempt(ctx context.Context, req *scanv1.ScanRequest, emit sca
 	return emit(&scanv1.ScanResponse{CompleteUntil: view.CompleteUntil})
 }
 
+// ClearCache drops the cached results.
+func (s *Scanner) ClearCache() { s.results.Clear() }
+
 // Positions returns, by partition, the journal offset that follows all that has
 // been acknowledged. Rows keep their offsets for ever, so scans of adjoining
 // Plan.arrivals ranges see each row once.

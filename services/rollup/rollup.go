@@ -61,8 +61,6 @@ type Deps struct {
 	// Flush returns once all that was acknowledged is in stripes.
 	Flush   func(context.Context) error
 	Sweeper *Sweeper
-	// Author names the caller of a request, for the audit record. It may be nil.
-	Author func(context.Context) string
 }
 
 // A Service is one instance of rollup.
@@ -79,9 +77,6 @@ func New(cfg Config, deps Deps) (*Service, error) {
 	if deps.Meter == nil {
 		deps.Meter = noop.Meter{}
 	}
-	if deps.Author == nil {
-		deps.Author = func(context.Context) string { return "" }
-	}
 	manifests := &manifest.Keeper{Catalog: deps.Catalog, Store: deps.Store}
 	w, err := worker.New(worker.Options{
 		EditDelay: cfg.EditDelay, Grace: cfg.CollectGrace, MaxBytes: cfg.MaxStoredMiB << 20,
@@ -89,7 +84,7 @@ func New(cfg Config, deps Deps) (*Service, error) {
 		Manifests: manifests, Flush: deps.Flush, Swept: deps.Sweeper.sweptSince,
 	})
 	desk := &edits.Desk{Logger: deps.Logger, Catalog: deps.Catalog, Manifests: manifests, Scanner: deps.Scanner, Flush: deps.Flush, Wake: w.Wake}
-	return &Service{worker: w, api: &api.Service{Desk: desk, Budget: deps.Budget, Author: deps.Author}}, err
+	return &Service{worker: w, api: &api.Service{Desk: desk, Budget: deps.Budget}}, err
 }
 
 // Routes returns EditService, RetentionService and Loki's delete API.

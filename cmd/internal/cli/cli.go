@@ -32,6 +32,12 @@ type commands struct {
 	Token       tokenCmd       `cmd:"" help:"Make, list and revoke tokens."`
 	Settings    settingsCmd    `cmd:"" help:"Show or change quotas and limits."`
 	Usage       usageCmd       `cmd:"" help:"Show what tenants and apps use."`
+	Edit        editCmd        `cmd:"" help:"Delete or change stored lines."`
+	Retention   retentionCmd   `cmd:"" help:"Show or set how long logs are kept."`
+	Backup      backupCmd      `cmd:"" help:"Copy the logs and the catalog, also while the server runs."`
+	Restore     restoreCmd     `cmd:"" help:"Fill empty storage from a backup."`
+	Verify      verifyCmd      `cmd:"" help:"Check every stored byte."`
+	Rebuild     rebuildCmd     `cmd:"" help:"Make a lost catalog again from the stripes."`
 	Completions completionsCmd `cmd:"" help:"Print a shell's completion script."`
 	Complete    completeCmd    `cmd:"" hidden:""`
 	Version     versionCmd     `cmd:"" help:"Print the version."`

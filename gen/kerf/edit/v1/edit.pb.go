@@ -417,7 +417,7 @@ type Edit struct {
 	// are replaced by "…", so that the record does not keep what was removed.
 	Change *Change `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
 	Reason string  `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
-	// Who submitted it: a token's name, or "retention".
+	// Who submitted it: a token's id, or "retention".
 	Author     string                 `protobuf:"bytes,4,opt,name=author,proto3" json:"author,omitempty"`
 	State      State                  `protobuf:"varint,5,opt,name=state,proto3,enum=kerf.edit.v1.State" json:"state,omitempty"`
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`

@@ -198,3 +198,6 @@ func (r *result) replay(emit scan.Emit) error {
 	}
 	return nil
 }
+
+// Clear drops every result, for the sake of the text in them.
+func (c *Cache) Clear() { c.kept.InvalidateAll() }

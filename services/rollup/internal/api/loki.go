@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	editv1 "github.com/kerflog/kerf/gen/kerf/edit/v1"
+	"github.com/kerflog/kerf/internal/access"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/stamp"
 	"github.com/kerflog/kerf/internal/tenant"
@@ -67,7 +68,7 @@ func (s *Service) submitDelete(r *http.Request, tenant string) (_ any, err error
 	if change.Start, change.End, err = span(r.Form); err != nil {
 		return nil, err
 	}
-	_, err = s.Desk.Submit(r.Context(), tenant, s.Author(r.Context()), &editv1.SubmitRequest{Change: change})
+	_, err = s.Desk.Submit(r.Context(), tenant, access.From(r.Context()).ID(), &editv1.SubmitRequest{Change: change})
 	return nil, err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	editv1 "github.com/kerflog/kerf/gen/kerf/edit/v1"
 	"github.com/kerflog/kerf/gen/kerf/edit/v1/editv1connect"
+	"github.com/kerflog/kerf/internal/access"
 	"github.com/kerflog/kerf/internal/budget"
 	"github.com/kerflog/kerf/internal/route"
 	"github.com/kerflog/kerf/internal/scan"
@@ -25,8 +26,6 @@ const maxRequestBytes = 64 << 10
 type Service struct {
 	Desk   *edits.Desk
 	Budget *budget.Pool
-	// Author names a request's caller for the audit record.
-	Author func(context.Context) string
 }
 
 // Routes returns the endpoints.
@@ -64,7 +63,7 @@ func (s *Service) Preview(ctx context.Context, req *editv1.PreviewRequest) (*edi
 // Submit implements EditService.
 func (s *Service) Submit(ctx context.Context, req *editv1.SubmitRequest) (*editv1.SubmitResponse, error) {
 	return forTenant(ctx, func(tenant string) (*editv1.SubmitResponse, error) {
-		e, err := s.Desk.Submit(ctx, tenant, s.Author(ctx), req)
+		e, err := s.Desk.Submit(ctx, tenant, access.From(ctx).ID(), req)
 		return &editv1.SubmitResponse{Edit: e}, err
 	})
 }

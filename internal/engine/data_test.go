@@ -36,6 +36,7 @@ var (
 		`${ip} - - [${time}] "GET /find?city=${word}&n=${small} HTTP/1.1" ${status} ${int} "${phrase}" ${dec}`,
 		`${time} INFO [worker-${small}] ${word} failed for req-${uuid} from ${ip} port ${int} (status=${status}, user=${word})`,
 		"\x1b[3${small}m${word}\x1b[0m ${oddword} in ${dec}s",
+		`{"id":"${oddid}","status":${status}}`,
 		`${phrase}`,
 		`${oddword}${oddword}`,
 	}
@@ -49,6 +50,7 @@ var (
 		"oddnumber": {"200", "500", "n/a", "", "1_000", "Inf", "NaN", "+4", "0x10", "9007199254740993"},
 		"oddstring": {"paris", "", `p\u0061ris`, `say \"hi\"`, `a\\`, `\ude00`, `bad\q`, `raw " quote`, "\xff", "tab\t", `a=b`},
 		"oddword":   {"paris", "", "a=b", `"`, `"q r"`, "two words", "\xe3\x83", "\x9b", `\`, "{", `{"user":"x"}`, "failed", "\x1b[1m", "\n"},
+		"oddid":     {"00112233445566778899aabbccddeeff", `00112233445566778899\u0061abbccddeeff`, "x00112233445566778899aabbccddeeff", "none"},
 		"oddescape": {"n", "u0041", "q", `"`},
 		"oddtail":   {"", "", "0", ".5", ",", "}"},
 	}

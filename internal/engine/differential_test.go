@@ -81,7 +81,7 @@ func (g *generator) labelTest(depth int) string {
 	case 0, 1:
 		return name + pick(g, []string{"=", "!="}) + strconv.Quote(pick(g, []string{"", "", "200", "paris", "u1", "u17", "5", "007", "1.50", "error", "true", "request done", "east", `say "hi"`, "00112233445566778899aabbccddeeff"}))
 	case 2:
-		return "id=" + strconv.Quote(pick(g, append(g.ids, "")))
+		return "id=" + strconv.Quote(pick(g, []string{pick(g, append(g.ids, "")), choices["oddid"][0]}))
 	case 3:
 		return name + pick(g, []string{"=~", "!~"}) + strconv.Quote(pick(g, []string{"5..", ".+", "(?i)p.*|rome", "u1.*", ""}))
 	case 4, 5:

@@ -7,6 +7,7 @@ import (
 
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	"github.com/kerflog/kerf/internal/chunk"
+	"github.com/kerflog/kerf/internal/engine/sieve"
 	"github.com/kerflog/kerf/internal/labels"
 	"github.com/kerflog/kerf/internal/stripe"
 )
@@ -17,13 +18,14 @@ type idTest struct {
 	needles []*stripe.Needle
 	// values holds the ids of a label filter, which a stream's labels could supply too.
 	values []string
+	stage  int
 }
 
 // idTests finds such filters among the stages that see only stored text.
 func idTests(stages []*planv1.Stage) []idTest {
 	var tests []idTest
 	whole := true // every label so far is a complete stored value
-	for _, s := range stages {
+	for i, s := range stages {
 		switch kind := s.GetKind().(type) {
 		case *planv1.Stage_LineFilter:
 			if test, ok := lineIDs(kind.LineFilter); ok {
@@ -31,6 +33,7 @@ func idTests(stages []*planv1.Stage) []idTest {
 			}
 		case *planv1.Stage_LabelFilter:
 			if test, ok := labelIDs(kind.LabelFilter, whole); ok {
+				test.stage = i
 				tests = append(tests, test)
 			}
 		case *planv1.Stage_Pattern, *planv1.Stage_Regexp:
@@ -61,14 +64,14 @@ func labelIDs(f *planv1.LabelFilter, whole bool) (idTest, bool) {
 	case *planv1.LabelFilter_Or:
 		left, leftOK := labelIDs(kind.Or.GetLeft(), whole)
 		right, rightOK := labelIDs(kind.Or.GetRight(), whole)
-		return idTest{append(left.needles, right.needles...), append(left.values, right.values...)}, leftOK && rightOK
+		return idTest{needles: append(left.needles, right.needles...), values: append(left.values, right.values...)}, leftOK && rightOK
 	case *planv1.LabelFilter_Text:
 		value := string(kind.Text.GetValue())
 		if kind.Text.GetOp() != planv1.Op_OP_EQUAL || strings.HasPrefix(kind.Text.GetName(), "__") || !spelledAsStored(value) {
 			break
 		}
 		if needle := stripe.NewNeedle(value, whole); needle != nil {
-			return idTest{[]*stripe.Needle{needle}, []string{value}}, true
+			return idTest{needles: []*stripe.Needle{needle}, values: []string{value}}, true
 		}
 	}
 	return idTest{}, false
@@ -77,6 +80,16 @@ func labelIDs(f *planv1.LabelFilter, whole bool) (idTest, bool) {
 // spelledAsStored reports whether a parsed value has no byte that lines write as an escape.
 func spelledAsStored(value string) bool {
 	return !strings.ContainsFunc(value, func(r rune) bool { return r >= 0x80 || r != '-' && !chunk.IsWordByte(byte(r)) })
+}
+
+// neededID returns the longest word of an id that a label must equal, if there is one.
+func neededID(tests []idTest) sieve.ID {
+	for _, t := range tests {
+		if len(t.values) == 1 {
+			return sieve.ID{Word: slices.MaxFunc(strings.Split(t.values[0], "-"), func(a, b string) int { return len(a) - len(b) }), Stage: t.stage}
+		}
+	}
+	return sieve.ID{}
 }
 
 // namesID reports whether a stream's labels could satisfy a test.

@@ -110,7 +110,7 @@ func (w *worker) prepare(ctx context.Context, p *piece) error {
 	}
 	if w.sieve == nil {
 		var err error
-		options := sieve.Options{Stages: w.deciding, Aggregate: w.sampling, PlainOnly: w.plainOnly, Explain: w.req.GetExplain()}
+		options := sieve.Options{Stages: w.deciding, Aggregate: w.sampling, ID: neededID(w.ids), PlainOnly: w.plainOnly, Explain: w.req.GetExplain()}
 		if w.sieve, err = sieve.New(options, &w.reader, &w.buffers); err != nil {
 			return err
 		}

@@ -37,16 +37,29 @@ type rule func(r *run)
 
 // NewCompiler prepares the stages and, in a metric query, the aggregate that follows them.
 func NewCompiler(stages []*planv1.Stage, aggregate *planv1.Aggregate) (*Compiler, error) {
+	var sampler *plain.Sampler
+	var needs stage.Needs
+	if aggregate != nil {
+		var err error
+		if sampler, err = plain.NewSampler(aggregate); err != nil {
+			return nil, err
+		}
+		needs = sampler.Needs()
+	}
+	compiled, err := stage.CompileAll(stages, needs)
+	if err != nil {
+		return nil, err
+	}
 	c := &Compiler{}
-	for _, s := range stages {
-		next, err := ruleFor(s)
+	for i, s := range stages {
+		next, err := ruleFor(s, compiled[i])
 		if err != nil {
 			return nil, err
 		}
 		c.rules = append(c.rules, next)
 	}
 	if aggregate != nil {
-		last, err := outputRule(aggregate)
+		last, err := outputRule(aggregate, sampler)
 		if err != nil {
 			return nil, err
 		}
@@ -55,18 +68,12 @@ func NewCompiler(stages []*planv1.Stage, aggregate *planv1.Aggregate) (*Compiler
 	return c, nil
 }
 
-func ruleFor(s *planv1.Stage) (rule, error) {
-	switch {
-	case s.GetLineFilter() != nil:
-		return lineFilterRule(s.GetLineFilter())
-	case s.GetLabelFilter() != nil:
-		return labelFilterRule(s.GetLabelFilter())
-	}
-	apply, err := stage.Compile(s)
-	if err != nil {
-		return nil, err
-	}
+func ruleFor(s *planv1.Stage, apply stage.Stage) (rule, error) {
 	switch kind := s.GetKind().(type) {
+	case *planv1.Stage_LineFilter:
+		return lineFilterRule(kind.LineFilter)
+	case *planv1.Stage_LabelFilter:
+		return labelFilterRule(kind.LabelFilter)
 	case *planv1.Stage_Json:
 		return jsonRule(apply, kind.Json.GetExtractions()), nil
 	case *planv1.Stage_Unpack:
@@ -134,7 +141,9 @@ func (r *run) start() {
 	}
 	r.scratch = buf
 	r.row.Reset(labels.View(buf[:streamEnd]), entry.Entry{Line: alias.String(buf[metadataEnd:]), Metadata: labels.View(buf[streamEnd:metadataEnd])})
-	r.line = parse(r.row.Line)
+	if r.line = (Expr{r.Form.Text, slices.Clip(everyRef()[:len(r.Form.Text)-1])}); len(r.Fixed) > 0 {
+		r.line = parse(r.row.Line)
+	}
 }
 
 // spell returns what stands for a ref in the probe.
@@ -228,11 +237,7 @@ func (r *run) requireLine() {
 }
 
 // outputRule describes the sample of a metric query.
-func outputRule(a *planv1.Aggregate) (rule, error) {
-	sampler, err := plain.NewSampler(a)
-	if err != nil {
-		return nil, err
-	}
+func outputRule(a *planv1.Aggregate, sampler *plain.Sampler) (_ rule, err error) {
 	sample := func(*run, *Output) {}
 	if unwrap := a.GetSample().GetUnwrap(); unwrap != nil {
 		if sample, err = unwrapRule(unwrap); err != nil {

@@ -88,7 +88,7 @@ func (g *jsonGuard) guard(r *run) {
 	s := &g.scanner
 	g.seen = g.seen[:0]
 	for s.Reset(r.row.Line); s.Next(); {
-		if strings.Contains(s.Raw(), magic) {
+		if len(s.Raw()) >= markerBytes() && strings.Contains(s.Raw(), magic) {
 			g.guardValue(r, parse(s.Raw()))
 		}
 	}

@@ -38,14 +38,35 @@ func markerBytes() int { return len(magic) + refDigits }
 
 // parse cuts a text at its markers. The result shares no memory with it.
 func parse(text string) Expr {
+	if len(text) == markerBytes() && strings.HasPrefix(text, magic) {
+		return exprOf(refAt(text[len(magic):]))
+	}
 	text = strings.Clone(text)
 	n := strings.Count(text, magic)
 	e := Expr{Text: make([]string, 0, n+1), Refs: make([]Ref, 0, n)}
 	for range n {
 		before, after, _ := strings.Cut(text, magic)
-		ref, _ := strconv.Atoi(after[:refDigits])
-		e.Text, e.Refs, text = append(e.Text, before), append(e.Refs, ref), after[refDigits:]
+		e.Text, e.Refs, text = append(e.Text, before), append(e.Refs, refAt(after)), after[refDigits:]
 	}
 	e.Text = append(e.Text, text)
 	return e
 }
+
+func refAt(digits string) Ref {
+	ref, _ := strconv.Atoi(digits[:refDigits])
+	return ref
+}
+
+// Expressions are never changed, so the commonest ones share their memory.
+var (
+	noText   = []string{"", ""}
+	everyRef = sync.OnceValue(func() []Ref {
+		refs := make([]Ref, maxRefs)
+		for i := range refs {
+			refs[i] = i
+		}
+		return refs
+	})
+)
+
+func exprOf(ref Ref) Expr { return Expr{Text: noText, Refs: everyRef()[ref : ref+1 : ref+1]} }

@@ -29,8 +29,6 @@ type Expr struct {
 // IsRef reports whether the expression is one ref and nothing else.
 func (e Expr) IsRef() bool { return len(e.Refs) == 1 && e.Text[0] == "" && e.Text[1] == "" }
 
-func exprOf(ref Ref) Expr { return Expr{Text: []string{"", ""}, Refs: []Ref{ref}} }
-
 // A Program is what is left of a pipeline for one form: steps that thin the rows out, then an end.
 type Program struct {
 	Steps []Step

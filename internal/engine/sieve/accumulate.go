@@ -54,7 +54,12 @@ func (s *Sieve) eachSegment(rows []uint16, visit func(bucket int64, lo, hi int))
 		for s.segments[next].end <= int(rows[lo]) {
 			next++
 		}
-		n, _ := slices.BinarySearch(rows[lo:], uint16(s.segments[next].end))
+		// The segment holds at most this many of the rows, and just so many if they have no gaps.
+		end := s.segments[next].end
+		n := min(end-int(rows[lo]), len(rows)-lo)
+		if int(rows[lo+n-1]) >= end {
+			n, _ = slices.BinarySearch(rows[lo:lo+n], uint16(end))
+		}
 		if s.segments[next].covered {
 			visit(s.segments[next].bucket, lo, lo+n)
 		}

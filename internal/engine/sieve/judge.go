@@ -116,7 +116,7 @@ func (s *Sieve) judgeLeaf(c *probe.Cond, rows []uint16) (verdicts, error) {
 
 // lookUp judges rows by a table with a verdict for every key from their run's Min to its Max.
 func (s *Sieve) lookUp(ref probe.Ref, table []stage.Verdict, rows []uint16) (verdicts, error) {
-	if !slices.ContainsFunc(table, func(v stage.Verdict) bool { return v != table[0] }) {
+	if len(table) <= max(len(rows), 256) && !slices.ContainsFunc(table, func(v stage.Verdict) bool { return v != table[0] }) {
 		return verdicts{all: table[0]}, nil
 	}
 	run, _ := s.runOf(ref)

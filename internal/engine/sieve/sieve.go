@@ -9,6 +9,7 @@ package sieve
 
 import (
 	"slices"
+	"strings"
 
 	planv1 "github.com/kerflog/kerf/gen/kerf/plan/v1"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
@@ -23,6 +24,7 @@ import (
 type Options struct {
 	Stages    []*planv1.Stage
 	Aggregate *planv1.Aggregate // nil in a log query
+	ID        ID                // if the stages need one
 	// PlainOnly leaves every row in doubt.
 	PlainOnly bool
 	// Explain records which columns are read.
@@ -37,6 +39,8 @@ type Sieve struct {
 	grid     agg.Grid
 	programs programs
 	words    wordIndex
+	idTests  []*probe.Predicate
+	needsID  bool // in this chunk
 
 	chunk    *chunk.Chunk
 	streams  []labels.Set
@@ -71,6 +75,9 @@ func New(o Options, reader *chunk.Reader, buffers *Buffers) (*Sieve, error) {
 		buffers.finds, buffers.groupings = map[findKey]*find{}, map[string]*grouping{}
 	}
 	clear(buffers.counts) // a query that failed may have left some
+	if o.ID.Word != "" {
+		s.idTests = []*probe.Predicate{holding(o.ID.Word), holding(unicodeEscape)}
+	}
 	if o.Explain {
 		s.columns = map[string]bool{}
 	}
@@ -84,6 +91,7 @@ func New(o Options, reader *chunk.Reader, buffers *Buffers) (*Sieve, error) {
 func (s *Sieve) Enter(c *chunk.Chunk, streams []labels.Set, selected []bool) {
 	s.chunk, s.streams, s.selected, s.page = c, streams, selected, nil
 	s.schemas.known = false
+	s.needsID = s.idTests != nil && !slices.ContainsFunc(streams, func(stream labels.Set) bool { return strings.Contains(string(stream), s.options.ID.Word) })
 	s.words.enter(c)
 	s.forgetChunk()
 }
@@ -98,6 +106,12 @@ func (s *Sieve) Sift(page *chunk.Page, rows []uint16, sure Sure) ([]uint16, erro
 	}
 	s.sure, s.doubtful = sure, s.doubtful[:0]
 	s.lists.reset()
+	if s.needsID {
+		if held, err := s.mayHoldID(rows); !held || err != nil {
+			s.decided[s.options.ID.Stage] += int64(len(rows))
+			return nil, err
+		}
+	}
 	s.schemas.find(s.streams, s.selected)
 	for _, schema := range s.schemas.list {
 		s.names = schema.names

@@ -93,7 +93,7 @@ func (s *Server) Serve(ctx context.Context, routes []route.Route, grace time.Dur
 	if srv.Shutdown(stopping) != nil {
 		_ = srv.Close() // the callers go on at another node
 	}
-	<-failed
+	_ = <-failed // it says that the server was closed
 	s.handlers.Lock()
 	defer s.handlers.Unlock()
 	return nil

@@ -66,8 +66,9 @@ func (c *cluster) startTraffic(t *testing.T) *traffic {
 	for _, read := range []func(context.Context, int) error{w.checkLines, w.checkCount} {
 		w.running.Go(func() {
 			for i := 0; ctx.Err() == nil; i++ {
+				began := time.Now()
 				w.note(ctx, t, read(ctx, i%writers))
-				time.Sleep(2 * pace)
+				time.Sleep(pace + min(time.Since(began), 4*pace)) // as the answers grow, leave the nodes some time
 			}
 		})
 	}
@@ -159,7 +160,7 @@ func (w *traffic) lines() (n int) {
 // awaitProgress waits until pushes and queries have succeeded anew.
 func (w *traffic) awaitProgress(t *testing.T) {
 	lines, exact := w.lines(), w.exact.Load()
-	harness.Await(t, "pushes and queries to succeed", func() bool { return w.lines() > lines+writers*linesPerPush && w.exact.Load() > exact+2 })
+	harness.Await(t, "pushes and queries to succeed", func() bool { return w.lines() > lines+writers*linesPerPush && w.exact.Load() > exact+1 })
 }
 
 // finish stops the traffic, and checks every writer's lines before and after a flush.

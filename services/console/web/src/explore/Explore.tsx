@@ -1,6 +1,8 @@
 import { Play, Radio } from "lucide-preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { NewRule } from "../alerts/NewRule";
 import { SavedQueries } from "../app/SavedQueries";
+import { useMay } from "../app/session";
 import { Language } from "../gen/kerf/console/v1/console_pb";
 import { useInterval, useKeys, useLatest } from "../lib/hooks";
 import { asQuery, isLogQuery } from "../lib/logql";
@@ -22,6 +24,7 @@ export function Explore() {
   const [draft, setDraft] = useState(written);
   const [error, setError] = useState<string>();
   useLayoutEffect(() => setDraft(written), [written]);
+  const mayAlert = useMay("admin");
   const latestSpan = useLatest(span);
   const language = useMemo(() => logqlLanguage(() => latestSpan.current), [latestSpan]);
 
@@ -54,6 +57,7 @@ export function Explore() {
         />
         <div class="row">
           <SavedQueries language={Language.LOGQL} query={asQuery(draft)} />
+          {mayAlert && <NewRule query={asQuery(draft)} span={span} />}
           <TimePicker span={span} />
           <Button icon={Radio} pressed={live} onClick={toggleLive}>
             Live

@@ -2,7 +2,7 @@ import { ChartLine } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
 import { queryApi } from "../lib/api";
 import { useLoad } from "../lib/hooks";
-import { millis, range, spellDuration, stepFor, zoomTo } from "../lib/time";
+import { range, spellDuration, stepFor, zoomTo } from "../lib/time";
 import { plotSeries, SeriesChart } from "../ui/SeriesChart";
 import { Await, Cost, CoverageNotice, Empty, Problem } from "../ui/status";
 import { Tabs, useTab } from "../ui/Table";
@@ -20,12 +20,7 @@ export function MetricResults({ query, span, onError }: ResultProps) {
         { query, ...range(span), step: spellDuration(step) },
         { signal },
       );
-      // A step after the end has only part of its window, and would look like a fall.
-      const past = series.map(({ labels, points }) => ({
-        labels,
-        points: points.filter(({ time }) => millis(time) <= span.end),
-      }));
-      return { stats, coverage, plot: plotSeries(past, span, step) };
+      return { stats, coverage, plot: plotSeries(series, span, step) };
     },
     [query, span, step],
   );

@@ -81,3 +81,13 @@ export function useKeys(keys: Record<string, () => void>) {
     return () => removeEventListener("keydown", listen);
   }, [latest]);
 }
+
+/** The value, once it has stopped changing for a moment. */
+export function useSettled<T>(value: T): T {
+  const [settled, setSettled] = useState(value);
+  useLayoutEffect(() => {
+    const timer = setTimeout(() => setSettled(value), 300);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
+}

@@ -28,8 +28,11 @@ interface Props {
 
 const nonce = document.querySelector<HTMLScriptElement>("script[nonce]")?.nonce ?? "";
 
+/** Finds the line, column and message in a query's error. */
+export const placeOf = (error: string) => /line (\d+), col(?:umn)? (\d+): (.*)/.exec(error);
+
 function diagnose(doc: Text, error = "") {
-  const [, line, column, message = ""] = /line (\d+), col(?:umn)? (\d+): (.*)/.exec(error) ?? [];
+  const [, line, column, message = ""] = placeOf(error) ?? [];
   if (!line || Number(line) > doc.lines) return [];
   const { from: lineStart, text } = doc.line(Number(line));
   // Columns count characters, and positions count UTF-16 units.

@@ -9,10 +9,13 @@ import { Text } from "./Text";
 
 const maxLines = 100;
 
-/** Lays a metric query's series on its steps, so that a step without a value is a gap. */
+/**
+ * Lays a metric query's series on its steps, so that a step without a value is a gap.
+ * The step after the end is left out: it has only part of its window, and would look like a fall.
+ */
 export function plotSeries(series: Pick<Series, "labels" | "points">[], span: Span, step: number): Plot {
   const first = Math.floor(span.start / step) * step;
-  const times = Array.from({ length: Math.ceil((span.end - first) / step) + 1 }, (_, i) => first + i * step);
+  const times = Array.from({ length: Math.floor((span.end - first) / step) + 1 }, (_, i) => first + i * step);
   const lines = series.map(({ labels, points }, i) => {
     const values = times.map((): number | null => null);
     for (const { time, value } of points) {

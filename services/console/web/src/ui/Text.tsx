@@ -13,10 +13,10 @@ export function Text({ children }: { children: string }) {
   return <>{children.split(unseen).map((part, i) => (i % 2 ? <span class="control">{spell(part)}</span> : part))}</>;
 }
 
-export function Labels({ of }: { of: Record<string, string> }) {
+export function Labels({ of, except }: { of: Record<string, string>; except?: string }) {
   return (
     <span class="chips">
-      {Object.keys(of)
+      {Object.keys(of).filter((name) => name !== except)
         .sort()
         .map((name) => (
           <span class="chip mono" key={name}>

@@ -71,7 +71,7 @@ func (s *service) save(ctx context.Context, q *consolev1.SavedQuery, replace boo
 		return fault.TooLarge.Errorf("a tenant may have %d saved queries: delete one first", maxQueries)
 	}
 	if _, err = s.queries.Swap(ctx, d); errors.Is(err, catalog.ErrConflict) {
-		return fault.Invalid.Errorf("someone has saved a query named %q meanwhile", d.Name)
+		return fault.Invalid.Errorf("the name %q is taken, or its query has just been changed", d.Name)
 	}
 	return err
 }

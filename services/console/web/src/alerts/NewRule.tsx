@@ -96,7 +96,7 @@ function Preview({ metric, op, threshold: typed, hold, span }: { metric: string;
       {({ plot, test: { alerts, truncated } }) => (
         <>
           <Chart plot={plot} height={190} label="The rule's values and threshold" />
-          <h3 role="status">
+          <h3 aria-live="polite">
             In this range it would {alerts.length ? `have fired ${truncated ? "over " : ""}${plural(alerts.length, "time")}` : "not have fired"}
           </h3>
           {alerts.slice(-shownFirings).map((alert) => <Firing alert={alert} />)}

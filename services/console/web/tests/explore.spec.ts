@@ -75,6 +75,14 @@ test("the histogram counts exactly the range, in any zone, and zooms by dragging
   await expect(user.lines).toHaveCount(5);
 });
 
+test("an alert's link keeps its nanoseconds, and so its very window", async ({ user, page }) => {
+  const at = Date.UTC(2025, 2, 1, 12);
+  await user.push({ app: "a" }, [{ line: "out", at }, { line: "in", at: at + 60_000 }, { line: "in", at: at + 60_000 }]);
+  await user.open("explore", { from: "2025-03-01T12:00:00.000000001Z", to: "2025-03-01T12:01:00.000000001Z" });
+  await expect(user.lines).toHaveText(["in", "in"]);
+  await expect(page.getByRole("region", { name: "Histogram" })).toContainText("2 lines");
+});
+
 test("the list goes on to its end, drawing only what is in sight", async ({ user, page }) => {
   await user.push({ app: "a" }, numbered(1500));
   await user.open("explore");

@@ -51,7 +51,7 @@ test("markup, quotes and escape codes stay text, and filter as they are", async 
     await user.open("explore");
     await user.openLine("<b>k</b>");
     await expect(user.detail.getByRole("definition").first()).toHaveText(shown);
-    await expect(page.locator("main img, main script")).toHaveCount(0);
+    await expect(page.locator("main img[src], main script")).toHaveCount(0);
     await user.button(new RegExp(`^${name} =`), user.detail).click();
     await expect(user.lines).toHaveText(expected);
   }

@@ -4,7 +4,7 @@ import { type Alert, type GroupStatus, Health, type Rule, type RuleStatus, State
 import { rulerApi } from "../lib/api";
 import { formatCount, formatElapsed, formatValue, plural } from "../lib/format";
 import { useInterval, useLoad } from "../lib/hooks";
-import { formatStamp, millis, minute, second, spanParams, useZone } from "../lib/time";
+import { formatStamp, millis, minute, second, spellStamp, useZone } from "../lib/time";
 import { pageLink } from "../lib/view";
 import { ConfirmButton } from "../ui/overlays";
 import { Await, Badge, Empty, Problem, Tile, Warning } from "../ui/status";
@@ -63,7 +63,7 @@ function ActiveAlert({ alert: { state, labels, annotations, value, activeAt, evi
   const zone = useZone();
   const link =
     evidence?.query &&
-    pageLink(evidence.sql ? "sql" : "explore", { q: evidence.query, ...spanParams({ start: Math.floor(millis(evidence.start)), end: Math.ceil(millis(evidence.end)) }) });
+    pageLink(evidence.sql ? "sql" : "explore", { q: evidence.query, from: spellStamp(evidence.start), to: spellStamp(evidence.end) });
   return (
     <section class="card alert">
       <div class="chips">

@@ -5,11 +5,14 @@ import { countBy } from "./logql";
 import { millis, range, type Span, spellDuration } from "./time";
 
 /** A range includes its start and not its end. A LogQL window is the other way round, until it is moved by 1 ns. */
-const windowOf = (ms: number) => `[${spellDuration(ms)}] offset 1ns`;
+function windowOf(ms: number, { nanos = [0, 0] }: Span): string {
+  const offset = 1 - nanos[1];
+  return `[${spellDuration(ms)}]${offset ? ` offset ${offset}ns` : ""}`;
+}
 
 /** How many of the query's lines in the span have each value of the label. */
 export async function countValues(query: string, label: string, span: Span, signal: AbortSignal) {
-  const request = { query: countBy(query, label, windowOf(span.end - span.start)), end: timestampFromMs(span.end) };
+  const request = { query: countBy(query, label, windowOf(span.end - span.start, span)), end: timestampFromMs(span.end) };
   const { series } = await queryApi.query({ ...request, instant: true }, { signal });
   return series.map(({ labels, points }) => ({ value: labels[label] ?? "", lines: points[0]?.value ?? 0 }));
 }
@@ -42,13 +45,13 @@ export async function countBuckets(
   };
   const edge = async (part: Span) => {
     if (part.start >= part.end) return;
-    for (const { value, lines } of await countValues(query, label, part, signal)) put(value, part.start, lines);
+    for (const { value, lines } of await countValues(query, label, { ...part, nanos: span.nanos }, signal)) put(value, part.start, lines);
   };
   const wholeStart = Math.min(span.end, Math.ceil(span.start / step) * step);
   const wholeEnd = Math.max(wholeStart, Math.floor(span.end / step) * step);
   const whole = async () => {
     if (wholeStart === wholeEnd) return undefined;
-    const request = { query: countBy(query, label, windowOf(step)), step: spellDuration(step) };
+    const request = { query: countBy(query, label, windowOf(step, span)), step: spellDuration(step) };
     const result = await queryApi.query({ ...request, ...range({ start: wholeStart, end: wholeEnd }) }, { signal });
     for (const { labels, points } of result.series) {
       for (const { time, value } of points) {

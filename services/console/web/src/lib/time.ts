@@ -1,5 +1,6 @@
 // Times are milliseconds since the epoch. An entry's nanoseconds stay in its Timestamp.
-import { type Duration, type Timestamp, timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { toJson } from "@bufbuild/protobuf";
+import { type Duration, type Timestamp, timestampFromMs, TimestampSchema } from "@bufbuild/protobuf/wkt";
 import { useCallback, useMemo, useState } from "preact/hooks";
 import { Temporal } from "temporal-polyfill";
 import { change, param, useParam } from "./view";
@@ -8,6 +9,8 @@ import { change, param, useParam } from "./view";
 export interface Span {
   start: number;
   end: number;
+  /** Nanoseconds past the start's and the end's millisecond. An alert's link needs them to name its very window. */
+  nanos?: [start: number, end: number];
 }
 
 export const second = 1000;
@@ -69,6 +72,8 @@ export function parseTime(spelling: string, zone: string, now = Date.now()): num
   }
 }
 
+const nanosOf = (spelling: string) => Number(/:\d\d\.\d{3}(\d{1,6})/.exec(spelling)?.[1]?.padEnd(6, "0") ?? 0);
+
 /** Says what is wrong with a range, or nothing. */
 export function spanProblem({ start, end }: Span): string {
   if (Number.isNaN(start + end)) return "Write times as 2026-03-01 12:00, as now, or as now-90m (s, m, h, d or w).";
@@ -86,7 +91,7 @@ export function useSpan(subject = ""): { span: Span; problem: string; refresh: (
   const [round, setRound] = useState(0);
   const resolved = useMemo(() => {
     const [now, zone] = [Date.now(), param("tz") || localZone];
-    const span = { start: parseTime(from, zone, now), end: parseTime(to, zone, now) };
+    const span: Span = { start: parseTime(from, zone, now), end: parseTime(to, zone, now), nanos: [nanosOf(from), nanosOf(to)] };
     const problem = spanProblem(span);
     if (!problem) return { span, problem };
     return {
@@ -98,9 +103,15 @@ export function useSpan(subject = ""): { span: Span; problem: string; refresh: (
   return { ...resolved, refresh: useCallback(() => setRound((n) => n + 1), []) };
 }
 
-export function spanParams({ start, end }: Span) {
-  const spell = (ms: number) => new Date(ms).toISOString().replace(".000", "");
-  return { from: spell(start), to: spell(end) };
+/** In RFC 3339, with every digit. */
+export function spellStamp(time: Timestamp | undefined): string {
+  return time ? toJson(TimestampSchema, time) : "";
+}
+
+/** A span as the address holds it. */
+export function spanParams(span: Span) {
+  const { start, end } = range(span);
+  return { from: spellStamp(start), to: spellStamp(end) };
 }
 
 export function zoomTo(span: Span) {
@@ -108,8 +119,13 @@ export function zoomTo(span: Span) {
 }
 
 /** A span as requests take it. */
-export function range({ start, end }: Span) {
-  return { start: timestampFromMs(start), end: timestampFromMs(end) };
+export function range({ start, end, nanos = [0, 0] }: Span) {
+  const stamp = (ms: number, past: number) => {
+    const time = timestampFromMs(ms);
+    time.nanos += past;
+    return time;
+  };
+  return { start: stamp(start, nanos[0]), end: stamp(end, nanos[1]) };
 }
 
 const steps = [

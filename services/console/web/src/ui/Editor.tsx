@@ -49,6 +49,15 @@ function diagnose(doc: Text, error = "") {
   return [{ from: lineStart + offset, to: lineStart + offset + length, severity: "error" as const, message }];
 }
 
+/** Left to itself, Chromium keeps the colour of text that is typed over in an inline style, which the content policy refuses. */
+const typeOver = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, editor) {
+    if (inputType !== "insertText" || !data || editor.state.selection.main.empty) return false;
+    editor.dispatch(editor.state.replaceSelection(data), { userEvent: "input.type" });
+    return true;
+  },
+});
+
 export function Editor(props: Props) {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
@@ -71,6 +80,7 @@ export function Editor(props: Props) {
         // Nothing is chosen until the user chooses it, so Enter never swaps a word that they typed for another.
         autocompletion({ icons: false, selectOnOpen: false, interactionDelay: 0 }),
         placeholder(hint),
+        typeOver,
         EditorView.lineWrapping,
         EditorView.cspNonce.of(nonce),
         EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),

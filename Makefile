@@ -1,4 +1,4 @@
-# Everything here needs only Go and make. Pinned tools are built on first use.
+# Everything here but `console` needs only Go and make. Pinned tools are built on first use.
 
 # One set of flags for every target, so that each package is compiled once.
 export CGO_ENABLED ?= 0
@@ -16,7 +16,7 @@ FUZZTIME     ?= 10s
 VICTORIALOGS := v1.52.2
 CHDB         := 4.6.0
 
-.PHONY: build run test test-cluster lint lint-go lint-api generate generate-api fuzz bench bench-clickhouse bench-agent dist clean help
+.PHONY: build run console test test-cluster lint lint-go lint-api generate generate-api fuzz bench bench-clickhouse bench-agent dist clean help
 
 build: ## Build the binaries into bin/
 	go build -o bin/ $(COMMANDS)
@@ -51,6 +51,10 @@ generate-api: $(TOOLS)/buf
 	$(TOOLS)/buf format --write
 	rm -rf gen/kerf
 	PATH="$(CURDIR)/$(TOOLS):$$PATH" $(TOOLS)/buf generate
+
+console: $(TOOLS)/buf ## Rebuild the console's committed files from its TypeScript and api/; needs Node.js
+	export PATH="$(CURDIR)/$(TOOLS):$$PATH" && cd services/console/web && \
+		npm ci --ignore-scripts --no-audit --no-fund && npm run generate && npm run build
 
 fuzz: ## Run each fuzz test whose name matches FUZZ for FUZZTIME
 	scripts/fuzz.sh '$(FUZZ)' '$(FUZZTIME)' $(MODULES)

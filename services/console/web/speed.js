@@ -11,7 +11,9 @@ const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
 await page.addInitScript(() => {
   window.drawn = new Promise((resolve) => {
     const look = () =>
-      document.querySelector(".line") && document.querySelector(".histogram canvas") ? resolve(performance.now()) : requestAnimationFrame(look);
+      document.querySelector(".line") && document.querySelector(".histogram canvas")
+        ? resolve(performance.now())
+        : requestAnimationFrame(look);
     look();
   });
 });
@@ -37,5 +39,7 @@ const { lines, frames } = await page.evaluate(async () => {
   }
   return { lines: loaded(), frames: frames.sort((a, b) => a - b) };
 });
-console.log(`scrolling ${lines} lines: a frame takes ${frames[150].toFixed(1)} ms, and ${frames[285].toFixed(1)} ms at the 95th percentile`);
+console.log(
+  `scrolling ${lines} lines: a frame takes ${frames[150].toFixed(1)} ms, and ${frames[285].toFixed(1)} ms at the 95th percentile`,
+);
 await browser.close();

@@ -2,7 +2,10 @@ import { expect, test } from "./fixtures";
 
 test("a rule is made from a query, after a preview, and deleted", async ({ user, page }) => {
   const at = Date.now() - 30 * 60_000;
-  await user.push({ app: "a" }, ["boom 1", "boom 2", "fine"].map((line) => ({ line, at })));
+  await user.push(
+    { app: "a" },
+    ["boom 1", "boom 2", "fine"].map((line) => ({ line, at })),
+  );
   await user.open("explore", { q: '{app="a"} |= "boom"' });
   await user.button("Alert on this query").click();
   await user.input("Fire above").fill("2");
@@ -20,8 +23,16 @@ test("a rule is made from a query, after a preview, and deleted", async ({ user,
 
 test("a firing alert leads to its lines", async ({ user, page, server }) => {
   await user.push({ app: "a" }, ["boom", "fine"]);
-  const group = { namespace: "ops", name: "fast", interval: "1s", rules: [{ alert: "Boom", expr: 'sum(count_over_time({app="a"} |= "boom" [10m])) > 0' }] };
-  const response = await page.request.post(`${server.url}/kerf.ruler.v1.RulerService/PutGroup`, { data: { group }, headers: { "X-Scope-OrgID": user.tenant } });
+  const group = {
+    namespace: "ops",
+    name: "fast",
+    interval: "1s",
+    rules: [{ alert: "Boom", expr: 'sum(count_over_time({app="a"} |= "boom" [10m])) > 0' }],
+  };
+  const response = await page.request.post(`${server.url}/kerf.ruler.v1.RulerService/PutGroup`, {
+    data: { group },
+    headers: { "X-Scope-OrgID": user.tenant },
+  });
   await expect(response).toBeOK();
   await user.open("alerts");
   await expect(user.rowsOf("Rules of ops/fast")).toContainText("firing");

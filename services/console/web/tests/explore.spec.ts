@@ -48,7 +48,10 @@ test("the editor completes labels, values and fields, and shows a mistake in pla
 test("the histogram counts exactly the range, in any zone, and zooms by dragging", async ({ user, page }) => {
   const start = Date.UTC(2025, 2, 1, 12, 0, 7);
   const end = start + 3_600_000;
-  await user.push({ app: "a" }, [start - 1, start, start + 23_000, start + 1_800_000, end - 7000, end - 1, end].map((at) => ({ line: "x", at })));
+  await user.push(
+    { app: "a" },
+    [start - 1, start, start + 23_000, start + 1_800_000, end - 7000, end - 1, end].map((at) => ({ line: "x", at })),
+  );
   await user.open("explore");
   await user.button("Last hour").click();
   await user.input("Time zone").selectOption("Asia/Tokyo");
@@ -77,7 +80,11 @@ test("the histogram counts exactly the range, in any zone, and zooms by dragging
 
 test("an alert's link keeps its nanoseconds, and so its very window", async ({ user, page }) => {
   const at = Date.UTC(2025, 2, 1, 12);
-  await user.push({ app: "a" }, [{ line: "out", at }, { line: "in", at: at + 60_000 }, { line: "in", at: at + 60_000 }]);
+  await user.push({ app: "a" }, [
+    { line: "out", at },
+    { line: "in", at: at + 60_000 },
+    { line: "in", at: at + 60_000 },
+  ]);
   await user.open("explore", { from: "2025-03-01T12:00:00.000000001Z", to: "2025-03-01T12:01:00.000000001Z" });
   await expect(user.lines).toHaveText(["in", "in"]);
   await expect(page.getByRole("region", { name: "Histogram" })).toContainText("2 lines");
@@ -160,7 +167,10 @@ test("a partial or lagging result says so", async ({ user, page }) => {
   await page.route("**/kerf.query.v1.QueryService/Query", async (route) => {
     const message = fromBinary(QueryResponseSchema, await (await route.fetch()).body());
     message.coverage = create(CoverageSchema, { missing: ["eu-west"], completeUntil: { seconds: 1_700_000_000n } });
-    await route.fulfill({ contentType: "application/proto", body: Buffer.from(toBinary(QueryResponseSchema, message)) });
+    await route.fulfill({
+      contentType: "application/proto",
+      body: Buffer.from(toBinary(QueryResponseSchema, message)),
+    });
   });
   await user.open("explore");
   await expect(page.getByRole("status")).toHaveText([/Partial result.*eu-west/, /Lagging.*2023-11-14 22:13:20/]);

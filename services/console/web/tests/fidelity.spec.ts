@@ -22,7 +22,10 @@ test("field case U1: big numbers keep every digit in Explore", async ({ user }) 
 test("field case U2: context keeps the order of lines that share a timestamp", async ({ user }) => {
   const steps = (from: number, to: number) => Array.from({ length: to - from + 1 }, (_, i) => `step ${from + i}`);
   const at = Date.now() - 60_000;
-  await user.push({ app: "a" }, steps(1, 40).map((line) => ({ line, at })));
+  await user.push(
+    { app: "a" },
+    steps(1, 40).map((line) => ({ line, at })),
+  );
   await user.open("explore", { q: "step 17" });
   await user.openLine("step 17");
   await user.button("Lines around").click();
@@ -40,13 +43,21 @@ test("field case U2: context keeps the order of lines that share a timestamp", a
 test("markup, quotes and escape codes stay text, and filter as they are", async ({ user, page }) => {
   const odd = `<img src=x onerror=alert(1)></script>"'\`\\ $& {{.a}} \u001b[31m\u202e`;
   const shown = odd.replace("\u001b", "\\x1b").replace("\u202e", "\\u202e");
-  await user.push({ app: odd }, [{ line: JSON.stringify({ "<b>k</b>": odd, by: "me" }), metadata: { note: odd } }, `raw ${odd}`]);
+  await user.push({ app: odd }, [
+    { line: JSON.stringify({ "<b>k</b>": odd, by: "me" }), metadata: { note: odd } },
+    `raw ${odd}`,
+  ]);
   await user.push({ app: "plain" }, ["other"]);
   await user.open("");
   await user.link(shown).click();
   await expect(user.lines).toHaveText([`raw ${shown}`, /<b>k<\/b>/]);
 
-  const filters = { "Include _b_k__b_": [/<b>k/], "Exclude note": [/other/, /raw/], "Include by": [/<b>k/], "Exclude app": [/other/] };
+  const filters = {
+    "Include _b_k__b_": [/<b>k/],
+    "Exclude note": [/other/, /raw/],
+    "Include by": [/<b>k/],
+    "Exclude app": [/other/],
+  };
   for (const [name, expected] of Object.entries(filters)) {
     await user.open("explore");
     await user.openLine("<b>k</b>");

@@ -22,7 +22,9 @@ export class User {
   ) {}
 
   async open(path: string, params: Record<string, string> = {}) {
-    await this.page.goto(`${this.server.url}/ui/${path}?${new URLSearchParams({ tenant: this.tenant, ...params }).toString()}`);
+    await this.page.goto(
+      `${this.server.url}/ui/${path}?${new URLSearchParams({ tenant: this.tenant, ...params }).toString()}`,
+    );
   }
 
   /** Lines without a time are a microsecond apart, and a minute old. */
@@ -89,11 +91,16 @@ export class User {
 
   /** No serious finding in the light theme, nor of contrast in the dark one. */
   async expectAccessible() {
-    const axe = () => new AxeBuilder({ page: this.page }).options({ resultTypes: ["violations"], preload: false }).setLegacyMode();
+    const axe = () =>
+      new AxeBuilder({ page: this.page }).options({ resultTypes: ["violations"], preload: false }).setLegacyMode();
     const audit = async (checks: AxeBuilder) => {
       const { violations } = await checks.analyze();
       const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-      expect(serious.flatMap(({ id, nodes }) => nodes.slice(0, 3).map((node) => `${id}: ${node.html} ${node.failureSummary ?? ""}`))).toEqual([]);
+      expect(
+        serious.flatMap(({ id, nodes }) =>
+          nodes.slice(0, 3).map((node) => `${id}: ${node.html} ${node.failureSummary ?? ""}`),
+        ),
+      ).toEqual([]);
     };
     await audit(axe());
     await this.page.emulateMedia({ colorScheme: "dark" });

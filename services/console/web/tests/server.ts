@@ -13,8 +13,8 @@ export interface Server {
   command: (...args: string[]) => Promise<unknown>;
 }
 
-/** Runs the real binary on a free port and an empty folder, for as long as `use` takes. */
-export async function withServer(use: (server: Server) => Promise<void>) {
+/** Runs the real binary on a free port and an empty folder, for as long as `work` takes. */
+export async function withServer(work: (server: Server) => Promise<void>) {
   const folder = await mkdtemp(join(tmpdir(), "kerf-console-"));
   const child = spawn(binary, ["serve", "--data-dir", join(folder, "data"), "--listen", "127.0.0.1:0"]);
   const exited = once(child, "exit");
@@ -32,7 +32,7 @@ export async function withServer(use: (server: Server) => Promise<void>) {
   try {
     const url = await listening;
     while (!(await fetch(`${url}/ready`)).ok) await new Promise((wake) => setTimeout(wake, 50));
-    await use({ url, command: (...args) => promisify(execFile)(binary, [...args, "--addr", url]) });
+    await work({ url, command: (...args) => promisify(execFile)(binary, [...args, "--addr", url]) });
   } finally {
     child.kill("SIGKILL");
     await exited;

@@ -23,5 +23,7 @@ test("field case U1: big numbers keep every digit in SQL, and its CSV holds no f
   await user.push({ app: "a" }, [`{"order":9007199254740993,"note":"=1+1,\\"x\\""}`]);
   await user.open("sql", { q: `SELECT "order"::BIGINT AS id, -1 AS n, note FROM logs` });
   await expect(user.rowsOf("Rows").getByRole("cell")).toHaveText(["9007199254740993", "-1", '=1+1,"x"']);
-  expect(await user.download(user.button("Download every row as CSV"))).toBe(`id,n,note\r\n9007199254740993,-1,"'=1+1,""x"""\r\n`);
+  expect(await user.download(user.button("Download every row as CSV"))).toBe(
+    `id,n,note\r\n9007199254740993,-1,"'=1+1,""x"""\r\n`,
+  );
 });

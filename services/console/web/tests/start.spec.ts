@@ -13,7 +13,7 @@ test("a newcomer loads the samples and finds the incident's cause without LogQL"
   await expect(patterns.filter({ hasText: "connection pool exhausted" }).first()).toContainText("new");
   await expect(patterns.filter({ hasText: "charge captured" }).first()).not.toContainText(/new|rising/);
   await user.expectAccessible();
-  await user.button("Show these lines", patterns.filter({ hasText: "warn" }).filter({ hasText: /too rare|DB_POOL_SIZE/ }).first()).click();
+  await user.button("Show these lines", patterns.filter({ hasText: /^1(new|rare)warn/ })).click();
   await expect(user.lines.filter({ hasText: "DB_POOL_SIZE is no longer read" })).toHaveCount(1);
 });
 

@@ -13,7 +13,9 @@ export function Admin() {
   const Section = sections[useTab(tabs)];
   return (
     <div class="page">
-      <div class="page-head"><h1>Admin</h1></div>
+      <div class="page-head">
+        <h1>Admin</h1>
+      </div>
       <Tabs names={tabs} />
       <Section />
     </div>

@@ -14,9 +14,14 @@ import { actions, NewEdit } from "./NewEdit";
 
 function Progress({ edit: { state, sections, sectionsLeft } }: { edit: Edit }) {
   const name = State[state].toLowerCase();
-  if (state === State.DONE || state === State.CANCELED) return <Badge tone={state === State.DONE ? "good" : "plain"}>{name}</Badge>;
+  if (state === State.DONE || state === State.CANCELED)
+    return <Badge tone={state === State.DONE ? "good" : "plain"}>{name}</Badge>;
   const share = state === State.REWRITING && sections > 0 && formatShare(1 - Number(sectionsLeft) / Number(sections));
-  return <Badge tone="warn">{name} {share}</Badge>;
+  return (
+    <Badge tone="warn">
+      {name} {share}
+    </Badge>
+  );
 }
 
 export function Edits() {
@@ -31,9 +36,16 @@ export function Edits() {
       kind: "grow",
       cell: ({ change, reason, problem }) => (
         <>
-          <b>{change?.action.case && actions[change.action.case]}</b> <span class="muted"><Text>{reason}</Text></span>
-          <code class="expression"><Text>{change?.query ?? ""}</Text></code>
-          <small>{formatStamp(change?.start, zone)} – {formatStamp(change?.end, zone)}</small>
+          <b>{change?.action.case && actions[change.action.case]}</b>{" "}
+          <span class="muted">
+            <Text>{reason}</Text>
+          </span>
+          <code class="expression">
+            <Text>{change?.query ?? ""}</Text>
+          </code>
+          <small>
+            {formatStamp(change?.start, zone)} – {formatStamp(change?.end, zone)}
+          </small>
           <Problem error={problem} />
         </>
       ),
@@ -45,7 +57,12 @@ export function Edits() {
       kind: "actions",
       cell: ({ id, state }) =>
         state === State.WAITING && (
-          <ConfirmButton icon={Undo2} label="Undo this edit" verb="Undo" onConfirm={() => editApi.cancel({ id }).then(loaded.reload)}>
+          <ConfirmButton
+            icon={Undo2}
+            label="Undo this edit"
+            verb="Undo"
+            onConfirm={() => editApi.cancel({ id }).then(loaded.reload)}
+          >
             Its lines show again as they were.
           </ConfirmButton>
         ),
@@ -58,9 +75,17 @@ export function Edits() {
           <section class="card">
             <div class="bar">
               <h2>Edits of stored logs</h2>
-              <Button icon={Plus} onClick={() => setCreating(true)}>New edit</Button>
+              <Button icon={Plus} onClick={() => setCreating(true)}>
+                New edit
+              </Button>
             </div>
-            <Table label="Edits" columns={columns} rows={edits.toReversed()} rowKey={({ id }) => id} empty="No line has been deleted, redacted or changed." />
+            <Table
+              label="Edits"
+              columns={columns}
+              rows={edits.toReversed()}
+              rowKey={({ id }) => id}
+              empty="No line has been deleted, redacted or changed."
+            />
           </section>
         )}
       </Await>

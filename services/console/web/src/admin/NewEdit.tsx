@@ -12,11 +12,24 @@ import { Problem } from "../ui/status";
 import { Table } from "../ui/Table";
 import { Labels, Text } from "../ui/Text";
 
-export const actions = { redact: "Redact text", delete: "Delete lines", setMetadata: "Set metadata", dropMetadata: "Drop metadata" };
+export const actions = {
+  redact: "Redact text",
+  delete: "Delete lines",
+  setMetadata: "Set metadata",
+  dropMetadata: "Drop metadata",
+};
 
 type Change = MessageInitShape<typeof ChangeSchema>;
 
-const blank = { action: "redact" as keyof typeof actions, query: "", from: "now-1h", to: "now", subject: "", value: "", regexp: false };
+const blank = {
+  action: "redact" as keyof typeof actions,
+  query: "",
+  from: "now-1h",
+  to: "now",
+  subject: "",
+  value: "",
+  regexp: false,
+};
 type Draft = typeof blank;
 
 function changeOf({ action, query, from, to, subject, value, regexp }: Draft, zone: string): Change {
@@ -24,7 +37,10 @@ function changeOf({ action, query, from, to, subject, value, regexp }: Draft, zo
   if (spanProblem(span)) throw new Error(spanProblem(span));
   const choices: Record<typeof action, Change["action"]> = {
     delete: { case: "delete", value: true },
-    redact: { case: "redact", value: { match: { case: regexp ? "regexp" : "text", value: subject }, replacement: value } },
+    redact: {
+      case: "redact",
+      value: { match: { case: regexp ? "regexp" : "text", value: subject }, replacement: value },
+    },
     setMetadata: { case: "setMetadata", value: { values: { [subject]: value } } },
     dropMetadata: { case: "dropMetadata", value: { names: [subject] } },
   };
@@ -38,7 +54,10 @@ export function NewEdit({ onSubmitted, onClose }: { onSubmitted: () => void; onC
   const [reason, setReason] = useState("");
   const [last, setLast] = useState<{ draft: Draft; change: Change; result: PreviewResponse }>();
   const previewed = last?.draft === draft ? last : undefined;
-  const bind = (name: "query" | "from" | "to" | "subject" | "value") => ({ value: draft[name], onInput: (text: string) => setDraft({ ...draft, [name]: text }) });
+  const bind = (name: "query" | "from" | "to" | "subject" | "value") => ({
+    value: draft[name],
+    onInput: (text: string) => setDraft({ ...draft, [name]: text }),
+  });
   const preview = async () => {
     const change = changeOf(draft, zone);
     setLast({ draft, change, result: await editApi.preview({ change, limit: 5 }) });
@@ -46,20 +65,51 @@ export function NewEdit({ onSubmitted, onClose }: { onSubmitted: () => void; onC
   const submit = () => editApi.submit({ change: previewed?.change, reason }).then(onSubmitted);
   const { action } = draft;
   return (
-    <FormDialog wide danger title="New edit" verb={previewed ? `Apply to ${plural(previewed.result.lines, "line")}` : "Apply"} disabled={!previewed} onSubmit={submit} onClose={onClose}>
-      <Input label="Lines" mono required autofocus placeholder={'{service_name="auth"} |= "password"'} {...bind("query")} />
+    <FormDialog
+      wide
+      danger
+      title="New edit"
+      verb={previewed ? `Apply to ${plural(previewed.result.lines, "line")}` : "Apply"}
+      disabled={!previewed}
+      onSubmit={submit}
+      onClose={onClose}
+    >
+      <Input
+        label="Lines"
+        mono
+        required
+        autofocus
+        placeholder={'{service_name="auth"} |= "password"'}
+        {...bind("query")}
+      />
       <div class="form-grid">
         <Input label="From" mono {...bind("from")} />
         <Input label="To" mono {...bind("to")} />
-        <Select label="Action" value={action} options={Object.keys(actions) as Draft["action"][]} name={(key) => actions[key]} onChange={(next) => setDraft({ ...draft, action: next })} />
-        {action !== "delete" && <Input label={action === "redact" ? "Find" : "Metadata name"} mono required {...bind("subject")} />}
+        <Select
+          label="Action"
+          value={action}
+          options={Object.keys(actions) as Draft["action"][]}
+          name={(key) => actions[key]}
+          onChange={(next) => setDraft({ ...draft, action: next })}
+        />
+        {action !== "delete" && (
+          <Input label={action === "redact" ? "Find" : "Metadata name"} mono required {...bind("subject")} />
+        )}
         {action === "redact" && <Input label="Replace with" mono placeholder="[redacted]" {...bind("value")} />}
         {action === "setMetadata" && <Input label="Value" mono required {...bind("value")} />}
       </div>
       <Input label="Reason" placeholder="Kept in the record of edits" value={reason} onInput={setReason} />
       <div class="row">
-        <Button icon={Eye} disabled={previewing.busy} onClick={() => previewing.run(preview)}>Preview</Button>
-        {action === "redact" && <Checkbox label="Match as a regular expression" checked={draft.regexp} onChange={(regexp) => setDraft({ ...draft, regexp })} />}
+        <Button icon={Eye} disabled={previewing.busy} onClick={() => previewing.run(preview)}>
+          Preview
+        </Button>
+        {action === "redact" && (
+          <Checkbox
+            label="Match as a regular expression"
+            checked={draft.regexp}
+            onChange={(regexp) => setDraft({ ...draft, regexp })}
+          />
+        )}
       </div>
       <Problem error={previewing.error} />
       {previewed && (
@@ -81,5 +131,12 @@ export function NewEdit({ onSubmitted, onClose }: { onSubmitted: () => void; onC
 
 function Sample({ content }: { content?: Content }) {
   if (!content) return <span class="muted">deleted</span>;
-  return <><code class="pattern"><Text>{content.line}</Text></code><Labels of={content.metadata} /></>;
+  return (
+    <>
+      <code class="pattern">
+        <Text>{content.line}</Text>
+      </code>
+      <Labels of={content.metadata} />
+    </>
+  );
 }

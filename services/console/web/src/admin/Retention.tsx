@@ -17,7 +17,18 @@ interface Rule {
 }
 
 const columns: Column<Rule>[] = [
-  { name: "Streams", kind: "grow", cell: ({ selector }) => (selector ? <code><Text>{selector}</Text></code> : "All others") },
+  {
+    name: "Streams",
+    kind: "grow",
+    cell: ({ selector }) =>
+      selector ? (
+        <code>
+          <Text>{selector}</Text>
+        </code>
+      ) : (
+        "All others"
+      ),
+  },
   { name: "Kept for", kind: "number", cell: ({ maxAge }) => maxAge || "ever" },
 ];
 
@@ -38,10 +49,18 @@ export function Retention() {
           </dl>
           <section class="card">
             <div class="bar">
-              <h2>Ages <small>The first rule that matches a stream decides.</small></h2>
-              <Button icon={Pencil} onClick={() => setEditing(true)}>Change retention</Button>
+              <h2>
+                Ages <small>The first rule that matches a stream decides.</small>
+              </h2>
+              <Button icon={Pencil} onClick={() => setEditing(true)}>
+                Change retention
+              </Button>
             </div>
-            <Table label="Retention rules" columns={columns} rows={[...(retention?.rules ?? []), { selector: "", maxAge: retention?.maxAge ?? "" }]} />
+            <Table
+              label="Retention rules"
+              columns={columns}
+              rows={[...(retention?.rules ?? []), { selector: "", maxAge: retention?.maxAge ?? "" }]}
+            />
           </section>
           {editing && <PolicyDialog previous={retention} onClose={close} />}
         </>
@@ -51,22 +70,61 @@ export function Retention() {
 }
 
 function PolicyDialog({ previous, onClose }: { previous?: Policy; onClose: () => void }) {
-  const [rules, setRules] = useState<Rule[]>(previous?.rules.map(({ selector, maxAge }) => ({ selector, maxAge })) ?? []);
+  const [rules, setRules] = useState<Rule[]>(
+    previous?.rules.map(({ selector, maxAge }) => ({ selector, maxAge })) ?? [],
+  );
   const [maxAge, setMaxAge] = useState(previous?.maxAge ?? "");
   const [maxBytes, setMaxBytes] = useState(spellSize(previous?.maxBytes));
-  const save = () => retentionApi.setRetention({ retention: { rules, maxAge: maxAge.trim(), maxBytes: parseSize(maxBytes) }, previous: previous ?? {} });
+  const save = () =>
+    retentionApi.setRetention({
+      retention: { rules, maxAge: maxAge.trim(), maxBytes: parseSize(maxBytes) },
+      previous: previous ?? {},
+    });
   return (
     <FormDialog title="Retention" verb="Apply" danger onSubmit={save} onClose={onClose}>
       {rules.map((rule, i) => (
         <div class="row bottom retention-rule">
-          <Input label="Streams" mono required placeholder={'{env="dev"}'} value={rule.selector} onInput={(selector) => setRules(rules.with(i, { ...rule, selector }))} />
-          <Input label="Keep for" placeholder="ever" value={rule.maxAge} onInput={(age) => setRules(rules.with(i, { ...rule, maxAge: age }))} />
-          <Button look="quiet" icon={X} label={`Remove rule ${i + 1}`} onClick={() => setRules(rules.toSpliced(i, 1))} />
+          <Input
+            label="Streams"
+            mono
+            required
+            placeholder={'{env="dev"}'}
+            value={rule.selector}
+            onInput={(selector) => setRules(rules.with(i, { ...rule, selector }))}
+          />
+          <Input
+            label="Keep for"
+            placeholder="ever"
+            value={rule.maxAge}
+            onInput={(age) => setRules(rules.with(i, { ...rule, maxAge: age }))}
+          />
+          <Button
+            look="quiet"
+            icon={X}
+            label={`Remove rule ${i + 1}`}
+            onClick={() => setRules(rules.toSpliced(i, 1))}
+          />
         </div>
       ))}
-      <div class="row"><Button icon={Plus} onClick={() => setRules([...rules, { selector: "", maxAge: "" }])}>Add a rule for some streams</Button></div>
-      <Input label="Keep all other streams for" placeholder="ever" hint="Such as 12h, 30d or 1y; m means minutes" value={maxAge} onInput={setMaxAge} />
-      <Input label="Most to store" placeholder="no limit" hint="Such as 500 GB. Past it, the oldest lines go." value={maxBytes} onInput={setMaxBytes} />
+      <div class="row">
+        <Button icon={Plus} onClick={() => setRules([...rules, { selector: "", maxAge: "" }])}>
+          Add a rule for some streams
+        </Button>
+      </div>
+      <Input
+        label="Keep all other streams for"
+        placeholder="ever"
+        hint="Such as 12h, 30d or 1y; m means minutes"
+        value={maxAge}
+        onInput={setMaxAge}
+      />
+      <Input
+        label="Most to store"
+        placeholder="no limit"
+        hint="Such as 500 GB. Past it, the oldest lines go."
+        value={maxBytes}
+        onInput={setMaxBytes}
+      />
       <Warning>Lines that this lets expire are deleted for good.</Warning>
     </FormDialog>
   );

@@ -28,11 +28,23 @@ export function Settings() {
     { name: "Queries at once", cell: (limits) => orNone(spellCount(limits?.concurrentQueries)) },
   ];
   const appColumns: Column<AppSettings>[] = [
-    { name: "App", kind: "grow", cell: ({ app }) => <b><Text>{app}</Text></b> },
+    {
+      name: "App",
+      kind: "grow",
+      cell: ({ app }) => (
+        <b>
+          <Text>{app}</Text>
+        </b>
+      ),
+    },
     { name: "Bytes a second", kind: "number", cell: (app) => orNone(spellSize(app.bytesPerSecond)) },
     { name: "Bytes a day", kind: "number", cell: (app) => orNone(spellSize(app.bytesPerDay)) },
     { name: "Partitions", kind: "number", minor: true, cell: (app) => orNone(spellCount(app.partitions), "default") },
-    { name: "Change", kind: "actions", cell: (app) => <Button look="quiet" icon={Pencil} label={`Change ${app.app}`} onClick={() => setEditing(app)} /> },
+    {
+      name: "Change",
+      kind: "actions",
+      cell: (app) => <Button look="quiet" icon={Pencil} label={`Change ${app.app}`} onClick={() => setEditing(app)} />,
+    },
   ];
   return (
     <Await of={loaded}>
@@ -41,18 +53,33 @@ export function Settings() {
           <section class="card">
             <div class="bar">
               <h2>Limits of this tenant</h2>
-              {operator && <Button icon={Pencil} onClick={() => setEditing("limits")}>Change limits</Button>}
+              {operator && (
+                <Button icon={Pencil} onClick={() => setEditing("limits")}>
+                  Change limits
+                </Button>
+              )}
             </div>
             <Table label="Limits" columns={limitColumns} rows={[settings?.limits]} />
           </section>
           <section class="card">
             <div class="bar">
               <h2>Apps with settings of their own</h2>
-              <Button icon={Plus} onClick={() => setEditing({})}>Add an app</Button>
+              <Button icon={Plus} onClick={() => setEditing({})}>
+                Add an app
+              </Button>
             </div>
-            <Table label="App settings" columns={appColumns} rows={settings?.apps ?? []} empty="Every app has the defaults." />
+            <Table
+              label="App settings"
+              columns={appColumns}
+              rows={settings?.apps ?? []}
+              empty="Every app has the defaults."
+            />
           </section>
-          {editing === "limits" ? <LimitsDialog limits={settings?.limits} onClose={close} /> : editing && <AppDialog settings={editing} onClose={close} />}
+          {editing === "limits" ? (
+            <LimitsDialog limits={settings?.limits} onClose={close} />
+          ) : (
+            editing && <AppDialog settings={editing} onClose={close} />
+          )}
         </>
       )}
     </Await>
@@ -67,8 +94,20 @@ function useQuotas(old?: { bytesPerSecond?: bigint; bytesPerDay?: bigint }) {
     read: () => ({ bytesPerSecond: parseSize(perSecond), bytesPerDay: parseSize(perDay) }),
     fields: (
       <>
-        <Input label="Bytes a second" placeholder="no limit" hint="In each gateway, such as 5 MB" value={perSecond} onInput={setPerSecond} />
-        <Input label="Bytes a day" placeholder="no limit" hint="In a UTC day, over all gateways" value={perDay} onInput={setPerDay} />
+        <Input
+          label="Bytes a second"
+          placeholder="no limit"
+          hint="In each gateway, such as 5 MB"
+          value={perSecond}
+          onInput={setPerSecond}
+        />
+        <Input
+          label="Bytes a day"
+          placeholder="no limit"
+          hint="In a UTC day, over all gateways"
+          value={perDay}
+          onInput={setPerDay}
+        />
       </>
     ),
   };
@@ -78,7 +117,10 @@ function LimitsDialog({ limits, onClose }: { limits?: Limits; onClose: () => voi
   const quotas = useQuotas(limits);
   const [rate, setRate] = useState(spellCount(limits?.queriesPerSecond));
   const [atOnce, setAtOnce] = useState(spellCount(limits?.concurrentQueries));
-  const save = () => settingsApi.updateLimits({ limits: { ...quotas.read(), queriesPerSecond: parseCount(rate), concurrentQueries: parseCount(atOnce) } });
+  const save = () =>
+    settingsApi.updateLimits({
+      limits: { ...quotas.read(), queriesPerSecond: parseCount(rate), concurrentQueries: parseCount(atOnce) },
+    });
   return (
     <FormDialog title="Limits of this tenant" verb="Save" onSubmit={save} onClose={onClose}>
       {quotas.fields}
@@ -94,10 +136,21 @@ function AppDialog({ settings, onClose }: { settings: Partial<AppSettings>; onCl
   const [partitions, setPartitions] = useState(spellCount(settings.partitions));
   const save = () => settingsApi.updateApp({ app: { app, ...quotas.read(), partitions: parseCount(partitions) } });
   return (
-    <FormDialog title={settings.app ? `Settings of ${settings.app}` : "Settings of an app"} verb="Save" onSubmit={save} onClose={onClose}>
+    <FormDialog
+      title={settings.app ? `Settings of ${settings.app}` : "Settings of an app"}
+      verb="Save"
+      onSubmit={save}
+      onClose={onClose}
+    >
       {!settings.app && <Input label="App" required autofocus hint="Its service_name" value={app} onInput={setApp} />}
       {quotas.fields}
-      <Input label="Partitions" placeholder="default" hint="How many journal partitions share its streams" value={partitions} onInput={setPartitions} />
+      <Input
+        label="Partitions"
+        placeholder="default"
+        hint="How many journal partitions share its streams"
+        value={partitions}
+        onInput={setPartitions}
+      />
     </FormDialog>
   );
 }

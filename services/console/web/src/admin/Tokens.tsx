@@ -28,17 +28,46 @@ export function Tokens() {
   };
   const isOwn = ({ id }: Token) => id === session?.token?.id;
   const columns: Column<Token>[] = [
-    { name: "Name", kind: "grow", cell: (token) => <><b><Text>{token.name}</Text></b> <code class="muted minor">{token.id}</code> {isOwn(token) && <Badge>you</Badge>}</> },
+    {
+      name: "Name",
+      kind: "grow",
+      cell: (token) => (
+        <>
+          <b>
+            <Text>{token.name}</Text>
+          </b>{" "}
+          <code class="muted minor">{token.id}</code> {isOwn(token) && <Badge>you</Badge>}
+        </>
+      ),
+    },
     { name: "Tenant", minor: true, cell: ({ tenant }) => (tenant === "*" ? "every tenant" : tenant) },
-    { name: "May", cell: ({ scopes, selector }) => <>{scopes.join(", ")} <code class="muted"><Text>{selector}</Text></code></> },
+    {
+      name: "May",
+      cell: ({ scopes, selector }) => (
+        <>
+          {scopes.join(", ")}{" "}
+          <code class="muted">
+            <Text>{selector}</Text>
+          </code>
+        </>
+      ),
+    },
     { name: "Expires", minor: true, cell: ({ expireTime }) => formatStamp(expireTime, zone) || "never" },
-    { name: "State", cell: (token) => <Badge tone={stateOf(token) === "active" ? "good" : "plain"}>{stateOf(token)}</Badge> },
+    {
+      name: "State",
+      cell: (token) => <Badge tone={stateOf(token) === "active" ? "good" : "plain"}>{stateOf(token)}</Badge>,
+    },
     {
       name: "Revoke",
       kind: "actions",
       cell: (token) =>
         stateOf(token) === "active" && (
-          <ConfirmButton icon={Ban} label={`Revoke ${token.name}`} verb="Revoke" onConfirm={() => tokenApi.revokeToken({ id: token.id }).then(loaded.reload)}>
+          <ConfirmButton
+            icon={Ban}
+            label={`Revoke ${token.name}`}
+            verb="Revoke"
+            onConfirm={() => tokenApi.revokeToken({ id: token.id }).then(loaded.reload)}
+          >
             Whatever uses it stops working, for good. {isOwn(token) && <b>You are signed in with it.</b>}
           </ConfirmButton>
         ),
@@ -51,9 +80,17 @@ export function Tokens() {
           <section class="card">
             <div class="bar">
               <h2>Tokens</h2>
-              <Button icon={Plus} onClick={() => setCreating(true)}>New token</Button>
+              <Button icon={Plus} onClick={() => setCreating(true)}>
+                New token
+              </Button>
             </div>
-            <Table label="Tokens" columns={columns} rows={tokens} rowKey={({ id }) => id} empty="There are none, so whoever reaches this server may do anything." />
+            <Table
+              label="Tokens"
+              columns={columns}
+              rows={tokens}
+              rowKey={({ id }) => id}
+              empty="There are none, so whoever reaches this server may do anything."
+            />
           </section>
         )}
       </Await>
@@ -68,29 +105,70 @@ export function Tokens() {
   );
 }
 
-function NewToken({ first, onCreated, onClose }: { first: boolean; onCreated: (secret: string) => void; onClose: () => void }) {
+function NewToken({
+  first,
+  onCreated,
+  onClose,
+}: {
+  first: boolean;
+  onCreated: (secret: string) => void;
+  onClose: () => void;
+}) {
   const operator = useMay("operator");
   const [name, setName] = useState("");
   const [tenant, setTenant] = useState(first ? "*" : "");
   const [scopes, setScopes] = useState([first ? "admin" : "read"]);
   const [selector, setSelector] = useState("");
   const [expiresIn, setExpiresIn] = useState("");
-  const create = async () => onCreated((await tokenApi.createToken({ name, tenant: tenant.trim(), scopes, selector, expiresIn: expiresIn.trim() })).secret);
+  const create = async () =>
+    onCreated(
+      (await tokenApi.createToken({ name, tenant: tenant.trim(), scopes, selector, expiresIn: expiresIn.trim() }))
+        .secret,
+    );
   return (
     <FormDialog title="New token" verb="Create token" onSubmit={create} onClose={onClose}>
       <Input label="Name" required autofocus placeholder="Who or what will use it" value={name} onInput={setName} />
       {first ? (
-        <Warning>The first token is an admin of every tenant. From then on every call needs a token, those of your log shippers too. You will be signed in with it.</Warning>
+        <Warning>
+          The first token is an admin of every tenant. From then on every call needs a token, those of your log shippers
+          too. You will be signed in with it.
+        </Warning>
       ) : (
         <>
           <div class="row scopes" role="group" aria-label="Scopes">
             {["read", "write", "admin", ...(operator ? ["monitor"] : [])].map((scope) => (
-              <Checkbox key={scope} label={scope} checked={scopes.includes(scope)} onChange={(on) => setScopes(on ? [...scopes, scope] : scopes.filter((other) => other !== scope))} />
+              <Checkbox
+                key={scope}
+                label={scope}
+                checked={scopes.includes(scope)}
+                onChange={(on) => setScopes(on ? [...scopes, scope] : scopes.filter((other) => other !== scope))}
+              />
             ))}
           </div>
-          {operator && <Input label="Tenant" placeholder="this one" hint="* means every tenant" value={tenant} onInput={setTenant} />}
-          <Input label="Only these streams" mono placeholder="all" hint={'A selector, such as {env="dev"}'} value={selector} onInput={setSelector} />
-          <Input label="Expires in" placeholder="never" hint="Such as 12h or 90d" value={expiresIn} onInput={setExpiresIn} />
+          {operator && (
+            <Input
+              label="Tenant"
+              placeholder="this one"
+              hint="* means every tenant"
+              value={tenant}
+              onInput={setTenant}
+            />
+          )}
+          <Input
+            label="Only these streams"
+            mono
+            placeholder="all"
+            hint={'A selector, such as {env="dev"}'}
+            value={selector}
+            onInput={setSelector}
+          />
+          <Input
+            label="Expires in"
+            placeholder="never"
+            hint="Such as 12h or 90d"
+            value={expiresIn}
+            onInput={setExpiresIn}
+          />
         </>
       )}
     </FormDialog>

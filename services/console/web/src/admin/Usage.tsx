@@ -14,22 +14,54 @@ const periods = ["1", "7", "30", "365"];
 
 const columns: Column<Row>[] = [
   { name: "Tenant", minor: true, cell: ({ tenant }) => tenant },
-  { name: "App", kind: "grow", cell: ({ app }) => (app ? <b><Text>{app}</Text></b> : <span class="muted">Queries of several apps</span>) },
+  {
+    name: "App",
+    kind: "grow",
+    cell: ({ app }) =>
+      app ? (
+        <b>
+          <Text>{app}</Text>
+        </b>
+      ) : (
+        <span class="muted">Queries of several apps</span>
+      ),
+  },
   { name: "Lines in", kind: "number", minor: true, cell: ({ activity }) => formatCount(activity?.lines ?? 0) },
   { name: "Bytes in", kind: "number", cell: ({ activity }) => formatBytes(activity?.bytes ?? 0) },
-  { name: "Throttled", kind: "number", minor: true, cell: ({ activity }) => formatCount(activity?.throttledLines ?? 0) },
-  { name: "Query time", kind: "number", minor: true, cell: ({ activity }) => formatElapsed(millis(activity?.queryTime)) },
+  {
+    name: "Throttled",
+    kind: "number",
+    minor: true,
+    cell: ({ activity }) => formatCount(activity?.throttledLines ?? 0),
+  },
+  {
+    name: "Query time",
+    kind: "number",
+    minor: true,
+    cell: ({ activity }) => formatElapsed(millis(activity?.queryTime)),
+  },
   { name: "Stored", kind: "number", cell: ({ storedBytes }) => formatBytes(storedBytes) },
 ];
 
 export function Usage() {
   const [days, allTenants, operator] = [useParam("days") || "1", useParam("all") !== "", useMay("operator")];
-  const loaded = useLoad((signal) => usageApi.getUsage({ days: Number(days), allTenants }, { signal }), [days, allTenants]);
+  const loaded = useLoad(
+    (signal) => usageApi.getUsage({ days: Number(days), allTenants }, { signal }),
+    [days, allTenants],
+  );
   return (
     <>
       <div class="row inline-fields">
-        <Select label="Period" value={days} options={periods} name={(n) => (n === "1" ? "Today (UTC)" : `${n} days`)} onChange={(next) => change({ days: next })} />
-        {operator && <Checkbox label="Every tenant" checked={allTenants} onChange={(on) => change({ all: on ? "1" : "" })} />}
+        <Select
+          label="Period"
+          value={days}
+          options={periods}
+          name={(n) => (n === "1" ? "Today (UTC)" : `${n} days`)}
+          onChange={(next) => change({ days: next })}
+        />
+        {operator && (
+          <Checkbox label="Every tenant" checked={allTenants} onChange={(on) => change({ all: on ? "1" : "" })} />
+        )}
       </div>
       <Await of={loaded}>
         {({ usage }) => {
@@ -41,9 +73,19 @@ export function Usage() {
                 <Tile name="Lines in">{formatShort(total((row) => row.activity?.lines))}</Tile>
                 <Tile name="Bytes in">{formatBytes(total((row) => row.activity?.bytes))}</Tile>
                 <Tile name="Lines throttled">{formatShort(total((row) => row.activity?.throttledLines))}</Tile>
-                <Tile name="Stored now">{formatBytes(stored)} {stored > 0 && <small>of {formatBytes(total((row) => row.storedLineBytes))} of lines</small>}</Tile>
+                <Tile name="Stored now">
+                  {formatBytes(stored)}{" "}
+                  {stored > 0 && <small>of {formatBytes(total((row) => row.storedLineBytes))} of lines</small>}
+                </Tile>
               </dl>
-              <section class="card"><Table label="Usage by app" columns={columns} rows={usage} empty="Nothing was sent or queried in this period." /></section>
+              <section class="card">
+                <Table
+                  label="Usage by app"
+                  columns={columns}
+                  rows={usage}
+                  empty="Nothing was sent or queried in this period."
+                />
+              </section>
             </>
           );
         }}

@@ -1,9 +1,23 @@
 // Amounts in forms. Zero means no limit, and is shown as an empty field.
-const sizes: Record<string, number> = { "": 1, b: 1, kb: 1e3, mb: 1e6, gb: 1e9, tb: 1e12, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30, tib: 2 ** 40 };
+const sizes: Record<string, number> = {
+  "": 1,
+  b: 1,
+  kb: 1e3,
+  mb: 1e6,
+  gb: 1e9,
+  tb: 1e12,
+  kib: 2 ** 10,
+  mib: 2 ** 20,
+  gib: 2 ** 30,
+  tib: 2 ** 40,
+};
 
 /** Exact, so that saving a form does not change a field that was left alone. */
 export function spellSize(bytes = 0n): string {
-  const unit = ["TB", "GB", "MB", "kB", "TiB", "GiB", "MiB", "KiB"].find((name) => Number(bytes) % (sizes[name.toLowerCase()] ?? 1) === 0) ?? "B";
+  const unit =
+    ["TB", "GB", "MB", "kB", "TiB", "GiB", "MiB", "KiB"].find(
+      (name) => Number(bytes) % (sizes[name.toLowerCase()] ?? 1) === 0,
+    ) ?? "B";
   return bytes ? `${bytes / BigInt(sizes[unit.toLowerCase()] ?? 1)} ${unit}` : "";
 }
 

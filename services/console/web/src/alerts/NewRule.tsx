@@ -51,7 +51,9 @@ function RuleDialog({ query, span, onClose }: Props & { onClose: () => void }) {
     const alert = name.trim();
     const { groups } = await rulerApi.listGroups({ namespace });
     if (groups.some(({ group }) => group?.name === alert)) throw new Error(`There is already a rule named ${alert}.`);
-    await rulerApi.putGroup({ group: { namespace, name: alert, rules: [{ alert, expr, for: hold, labels: { severity } }] } });
+    await rulerApi.putGroup({
+      group: { namespace, name: alert, rules: [{ alert, expr, for: hold, labels: { severity } }] },
+    });
     go(pageLink("alerts"));
   };
   return (
@@ -59,17 +61,42 @@ function RuleDialog({ query, span, onClose }: Props & { onClose: () => void }) {
       <div class="form-grid">
         <Input label="Name" required autofocus placeholder="CheckoutErrors" value={name} onInput={setName} />
         {counts ? (
-          <Select label="Count each app's lines over" value={window} options={["1m", "5m", "15m", "1h"]} onChange={setWindow} />
+          <Select
+            label="Count each app's lines over"
+            value={window}
+            options={["1m", "5m", "15m", "1h"]}
+            onChange={setWindow}
+          />
         ) : (
-          <Select label="Fire when a series is" value={op} options={[">", "<"]} name={(sign) => (sign === ">" ? "above" : "below")} onChange={setOp} />
+          <Select
+            label="Fire when a series is"
+            value={op}
+            options={[">", "<"]}
+            name={(sign) => (sign === ">" ? "above" : "below")}
+            onChange={setOp}
+          />
         )}
-        <Input label={counts ? "Fire above" : "Threshold"} required value={typed} onInput={setTyped} hint={valid ? undefined : "Write a number."} />
-        <Select label="Once it has lasted" value={hold} options={["0s", "2m", "5m", "15m", "1h"]} name={(time) => (time === "0s" ? "at once" : time)} onChange={setHold} />
+        <Input
+          label={counts ? "Fire above" : "Threshold"}
+          required
+          value={typed}
+          onInput={setTyped}
+          hint={valid ? undefined : "Write a number."}
+        />
+        <Select
+          label="Once it has lasted"
+          value={hold}
+          options={["0s", "2m", "5m", "15m", "1h"]}
+          name={(time) => (time === "0s" ? "at once" : time)}
+          onChange={setHold}
+        />
         <Select label="Severity" value={severity} options={["info", "warning", "critical"]} onChange={setSeverity} />
       </div>
       {valid && (
         <>
-          <pre class="whole-line"><Text>{expr}</Text></pre>
+          <pre class="whole-line">
+            <Text>{expr}</Text>
+          </pre>
           <Preview metric={metric} op={op} threshold={threshold} hold={hold} span={span} />
         </>
       )}
@@ -77,7 +104,19 @@ function RuleDialog({ query, span, onClose }: Props & { onClose: () => void }) {
   );
 }
 
-function Preview({ metric, op, threshold: typed, hold, span }: { metric: string; op: string; threshold: number; hold: string; span: Span }) {
+function Preview({
+  metric,
+  op,
+  threshold: typed,
+  hold,
+  span,
+}: {
+  metric: string;
+  op: string;
+  threshold: number;
+  hold: string;
+  span: Span;
+}) {
   const threshold = useSettled(typed);
   const preview = useLoad(
     async (signal) => {
@@ -97,9 +136,14 @@ function Preview({ metric, op, threshold: typed, hold, span }: { metric: string;
         <>
           <Chart plot={plot} height={190} label="The rule's values and threshold" />
           <h3 aria-live="polite">
-            In this range it would {alerts.length ? `have fired ${truncated ? "over " : ""}${plural(alerts.length, "time")}` : "not have fired"}
+            In this range it would{" "}
+            {alerts.length
+              ? `have fired ${truncated ? "over " : ""}${plural(alerts.length, "time")}`
+              : "not have fired"}
           </h3>
-          {alerts.slice(-shownFirings).map((alert) => <Firing alert={alert} />)}
+          {alerts.slice(-shownFirings).map((alert) => (
+            <Firing alert={alert} />
+          ))}
         </>
       )}
     </Await>
@@ -111,7 +155,9 @@ function Firing({ alert: { firedAt, resolvedAt, labels } }: { alert: Alert }) {
   return (
     <div class="chips">
       <code>{formatStamp(firedAt, zone)}</code>
-      <span class="muted">{resolvedAt ? `for ${formatElapsed(millis(resolvedAt) - millis(firedAt))}` : "until the end"}</span>
+      <span class="muted">
+        {resolvedAt ? `for ${formatElapsed(millis(resolvedAt) - millis(firedAt))}` : "until the end"}
+      </span>
       <Labels of={labels} except="alertname" />
     </div>
   );

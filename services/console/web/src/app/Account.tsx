@@ -14,16 +14,39 @@ export function Account() {
   const [typed, setTyped] = useState(tenant);
   const choose = () => change({ tenant: typed.trim(), line: "", context: "" });
   return (
-    <Popover look="quiet" icon={UserRound} label="Tenant and sign-in" text={session?.tenants.join("|") || tenant || "default"}>
+    <Popover
+      look="quiet"
+      icon={UserRound}
+      label="Tenant and sign-in"
+      text={session?.tenants.join("|") || tenant || "default"}
+    >
       {(close) => (
         <div class="form account">
           {session?.open && <p class="muted">This server has no tokens, so whoever reaches it may do anything.</p>}
-          {session?.token?.id && <p>Signed in as <b><Text>{session.token.name || session.token.id}</Text></b> <span class="muted">({session.token.scopes.join(", ")})</span></p>}
-          <Form class="row bottom" onSubmit={() => { choose(); close(); }}>
+          {session?.token?.id && (
+            <p>
+              Signed in as{" "}
+              <b>
+                <Text>{session.token.name || session.token.id}</Text>
+              </b>{" "}
+              <span class="muted">({session.token.scopes.join(", ")})</span>
+            </p>
+          )}
+          <Form
+            class="row bottom"
+            onSubmit={() => {
+              choose();
+              close();
+            }}
+          >
             <Input label="Tenant" placeholder="default, or a|b" value={typed} onInput={setTyped} />
             <Button submit>Switch</Button>
           </Form>
-          {secret && <Button icon={LogOut} onClick={() => token.set("")}>Sign out</Button>}
+          {secret && (
+            <Button icon={LogOut} onClick={() => token.set("")}>
+              Sign out
+            </Button>
+          )}
         </div>
       )}
     </Popover>

@@ -39,18 +39,30 @@ export function App() {
   return (
     <Session.Provider value={session.data}>
       <header class="top">
-        <a class="brand" href={pageLink("")}><img src="assets/icon.svg" alt="" />Kerf</a>
+        <a class="brand" href={pageLink("")}>
+          <img src="assets/icon.svg" alt="" />
+          Kerf
+        </a>
         {!locked && (
           <nav class="tabs" aria-label="Pages">
             {pages.map((other) => (
-              <a key={other.path} href={pageLink(other.path)} aria-current={other === page && "page"}>{other.title}</a>
+              <a key={other.path} href={pageLink(other.path)} aria-current={other === page && "page"}>
+                {other.title}
+              </a>
             ))}
           </nav>
         )}
         <span class="push" />
         {!locked && <Account key={tenant} />}
-        <span class="minor"><Shortcuts /></span>
-        <Button look="quiet" icon={dark ? Sun : Moon} label={dark ? "Light theme" : "Dark theme"} onClick={toggleTheme} />
+        <span class="minor">
+          <Shortcuts />
+        </span>
+        <Button
+          look="quiet"
+          icon={dark ? Sun : Moon}
+          label={dark ? "Light theme" : "Dark theme"}
+          onClick={toggleTheme}
+        />
       </header>
       <Main key={`${tenant} ${path}`} Content={locked ? SignIn : (page?.Content ?? NotFound)} />
     </Session.Provider>
@@ -59,9 +71,17 @@ export function App() {
 
 function Main({ Content }: { Content: FunctionComponent }) {
   const [error] = useErrorBoundary(reportError) as [unknown, unknown];
-  return <main>{error ? <Problem error={`This page failed, and needs reloading: ${messageOf(error)}`} /> : <Content />}</main>;
+  return (
+    <main>
+      {error ? <Problem error={`This page failed, and needs reloading: ${messageOf(error)}`} /> : <Content />}
+    </main>
+  );
 }
 
 function NotFound() {
-  return <Empty icon={Compass} title="There is no such page"><a href={pageLink("")}>See the apps</a></Empty>;
+  return (
+    <Empty icon={Compass} title="There is no such page">
+      <a href={pageLink("")}>See the apps</a>
+    </Empty>
+  );
 }

@@ -18,10 +18,24 @@ export function SignIn() {
     <div class="page sign-in">
       <Form class="card form" onSubmit={() => run(signIn)}>
         <h1>Sign in</h1>
-        <p class="muted">{token.value ? "Your token no longer works." : "This server needs a token."} An administrator can make you one.</p>
-        <Input label="Token" secret mono required autofocus value={typed} onInput={setTyped} hint="This browser keeps it until you sign out." />
+        <p class="muted">
+          {token.value ? "Your token no longer works." : "This server needs a token."} An administrator can make you
+          one.
+        </p>
+        <Input
+          label="Token"
+          secret
+          mono
+          required
+          autofocus
+          value={typed}
+          onInput={setTyped}
+          hint="This browser keeps it until you sign out."
+        />
         <Problem error={error} />
-        <Button submit look="primary" disabled={busy}>Sign in</Button>
+        <Button submit look="primary" disabled={busy}>
+          Sign in
+        </Button>
       </Form>
     </div>
   );

@@ -59,7 +59,7 @@ export function Patterns({ query, span }: { query: string; span: Span }) {
         </span>
       ),
     },
-    { name: "Pattern", kind: "grow", cell: ({ pattern }) => <Template text={pattern.pattern} /> },
+    { name: "Pattern", kind: "grow", cell: ({ pattern, only }) => <Template text={only ?? pattern.pattern} /> },
     {
       name: "Filter",
       kind: "actions",

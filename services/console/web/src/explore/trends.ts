@@ -17,6 +17,8 @@ export interface Row {
   values: number[];
   /** Lines in this period and in the one before; unset if they cannot be compared. */
   counts?: { now: number; before: number };
+  /** The only line that fits, which says more than its pattern does. */
+  only?: string;
 }
 
 /** A rise counts if it is at least a doubling, and more than chance would give: three standard deviations. */
@@ -60,6 +62,7 @@ export async function loadTrends(selector: string, span: Span, signal: AbortSign
     const count = async (part: Span) => (await countValues(query, "", part, signal))[0]?.lines ?? 0;
     const [now, before] = await Promise.all([count(span), count(earlier)]);
     if (now > 0) row.counts = { now, before };
+    if (now === 1) row.only = (await queryApi.query({ query, ...range(span), limit: 1 }, { signal })).entries[0]?.line;
   };
   const suspects = previous.length ? rows.filter((row) => !row.counts && row.pattern.pattern !== rare) : [];
   await Promise.all(suspects.slice(0, maxChecked).map(check));

@@ -12,7 +12,10 @@ function windowOf(ms: number, { nanos = [0, 0] }: Span): string {
 
 /** How many of the query's lines in the span have each value of the label. */
 export async function countValues(query: string, label: string, span: Span, signal: AbortSignal) {
-  const request = { query: countBy(query, label, windowOf(span.end - span.start, span)), end: timestampFromMs(span.end) };
+  const request = {
+    query: countBy(query, label, windowOf(span.end - span.start, span)),
+    end: timestampFromMs(span.end),
+  };
   const { series } = await queryApi.query({ ...request, instant: true }, { signal });
   return series.map(({ labels, points }) => ({ value: labels[label] ?? "", lines: points[0]?.value ?? 0 }));
 }
@@ -45,7 +48,8 @@ export async function countBuckets(
   };
   const edge = async (part: Span) => {
     if (part.start >= part.end) return;
-    for (const { value, lines } of await countValues(query, label, { ...part, nanos: span.nanos }, signal)) put(value, part.start, lines);
+    for (const { value, lines } of await countValues(query, label, { ...part, nanos: span.nanos }, signal))
+      put(value, part.start, lines);
   };
   const wholeStart = Math.min(span.end, Math.ceil(span.start / step) * step);
   const wholeEnd = Math.max(wholeStart, Math.floor(span.end / step) * step);

@@ -3,7 +3,7 @@ import { day, hour, minute, second } from "./time";
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const precise = new Intl.NumberFormat("en", {
-  maximumSignificantDigits: 5,
+  maximumSignificantDigits: 4,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
 });

@@ -91,7 +91,11 @@ export function useSpan(subject = ""): { span: Span; problem: string; refresh: (
   const [round, setRound] = useState(0);
   const resolved = useMemo(() => {
     const [now, zone] = [Date.now(), param("tz") || localZone];
-    const span: Span = { start: parseTime(from, zone, now), end: parseTime(to, zone, now), nanos: [nanosOf(from), nanosOf(to)] };
+    const span: Span = {
+      start: parseTime(from, zone, now),
+      end: parseTime(to, zone, now),
+      nanos: [nanosOf(from), nanosOf(to)],
+    };
     const problem = spanProblem(span);
     if (!problem) return { span, problem };
     return {

@@ -3,7 +3,13 @@ import { Download, Play } from "lucide-preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { SavedQueries } from "../app/SavedQueries";
 import { Language } from "../gen/kerf/console/v1/console_pb";
-import { ErrorPositionSchema, Kind, type QueryResponse, type Row, type Table as SqlTable } from "../gen/kerf/sql/v1/sql_pb";
+import {
+  ErrorPositionSchema,
+  Kind,
+  type QueryResponse,
+  type Row,
+  type Table as SqlTable,
+} from "../gen/kerf/sql/v1/sql_pb";
 import { sqlApi } from "../lib/api";
 import { formatCount, formatElapsed, plural, saveFile } from "../lib/format";
 import { useAction, useKeys, useLatest, useLoad } from "../lib/hooks";
@@ -48,7 +54,10 @@ export function Sql() {
   const tables = useLoad((signal) => sqlApi.listTables({}, { signal }), []).data?.tables ?? [];
   const latestTables = useLatest(tables);
   const language = useMemo(() => sqlLanguage(() => latestTables.current), [latestTables]);
-  const result = useLoad((signal) => sqlApi.query({ statement: { sql, ...range(span) } }, { signal }).catch(placed), [sql, span]);
+  const result = useLoad(
+    (signal) => sqlApi.query({ statement: { sql, ...range(span) } }, { signal }).catch(placed),
+    [sql, span],
+  );
   const download = useAction();
 
   const run = (text: string) => (text === sql ? refresh() : change({ q: text }));
@@ -60,12 +69,23 @@ export function Sql() {
       <Schema tables={tables} />
       <div class="results">
         <div class="query-bar stacked">
-          <Editor multiline label="SQL" hint="SELECT … FROM logs" language={language} value={draft} error={draft === sql ? result.error : undefined} onInput={setDraft} onRun={run} />
+          <Editor
+            multiline
+            label="SQL"
+            hint="SELECT … FROM logs"
+            language={language}
+            value={draft}
+            error={draft === sql ? result.error : undefined}
+            onInput={setDraft}
+            onRun={run}
+          />
           <div class="row">
             <small class="grow minor">The time range bounds every use of logs. Ctrl-Enter runs.</small>
             <SavedQueries language={Language.SQL} query={draft} />
             <TimePicker span={span} />
-            <Button look="primary" icon={Play} onClick={() => run(draft)}>Run</Button>
+            <Button look="primary" icon={Play} onClick={() => run(draft)}>
+              Run
+            </Button>
           </div>
         </div>
         {problem && <Warning>{problem}</Warning>}
@@ -73,16 +93,34 @@ export function Sql() {
           <Tabs names={tabs} />
           <span class="push" />
           {result.data && summary && (
-            <span class="cost">{plural(result.data.rows.length, "row")} · {formatElapsed(millis(summary.elapsed))} · {plural(summary.rowsScanned, "line")} scanned</span>
+            <span class="cost">
+              {plural(result.data.rows.length, "row")} · {formatElapsed(millis(summary.elapsed))} ·{" "}
+              {plural(summary.rowsScanned, "line")} scanned
+            </span>
           )}
-          <Button look="quiet" icon={Download} label="Download every row as CSV" disabled={!result.data || download.busy} onClick={() => download.run(async () => saveFile("kerf.csv", await csvOf({ sql, ...range(span) })))} />
+          <Button
+            look="quiet"
+            icon={Download}
+            label="Download every row as CSV"
+            disabled={!result.data || download.busy}
+            onClick={() => download.run(async () => saveFile("kerf.csv", await csvOf({ sql, ...range(span) })))}
+          />
         </div>
         <Problem error={download.error} />
         <Await of={result}>
           {(data) => (
             <>
-              {summary?.notices.map((notice) => <Warning><Text>{notice}</Text></Warning>)}
-              {data.truncated && <Warning><b>Partial result.</b> These are the first {formatCount(data.rows.length)} rows. The download has them all.</Warning>}
+              {summary?.notices.map((notice) => (
+                <Warning>
+                  <Text>{notice}</Text>
+                </Warning>
+              ))}
+              {data.truncated && (
+                <Warning>
+                  <b>Partial result.</b> These are the first {formatCount(data.rows.length)} rows. The download has them
+                  all.
+                </Warning>
+              )}
               {tab === "Table" && <Rows result={data} />}
               {tab === "Chart" && <SqlChart result={data} />}
               {tab === "Explain" && <Plan sql={sql} span={span} />}
@@ -105,18 +143,38 @@ function Rows({ result }: { result: QueryResponse }) {
     const columns = result.columns.map(({ name, kind }, i): Column<Row> => ({
       name,
       kind: kind === Kind.NUMBER ? "number" : undefined,
-      cell: ({ values, nulls }) => (nulls.includes(i) ? <i class="muted">NULL</i> : <code><Text>{show(values[i] ?? "", kind)}</Text></code>),
+      cell: ({ values, nulls }) =>
+        nulls.includes(i) ? (
+          <i class="muted">NULL</i>
+        ) : (
+          <code>
+            <Text>{show(values[i] ?? "", kind)}</Text>
+          </code>
+        ),
     }));
-    return <div class="sql-rows"><Table label="Rows" columns={columns} rows={result.rows} empty="No rows." /></div>;
+    return (
+      <div class="sql-rows">
+        <Table label="Rows" columns={columns} rows={result.rows} empty="No rows." />
+      </div>
+    );
   }, [result, zone]);
 }
 
 function Plan({ sql, span }: { sql: string; span: Span }) {
   const explain = /^\s*explain\b/i.test(sql) ? sql : `EXPLAIN ${sql}`;
-  const plan = useLoad((signal) => sqlApi.query({ statement: { sql: explain, ...range(span) } }, { signal }), [explain, span]);
+  const plan = useLoad(
+    (signal) => sqlApi.query({ statement: { sql: explain, ...range(span) } }, { signal }),
+    [explain, span],
+  );
   return (
     <Await of={plan}>
-      {({ rows }) => <pre class="explain" role="region" aria-label="Plan" tabIndex={0}><span><Text>{rows.flatMap(({ values }) => values).join("\n")}</Text></span></pre>}
+      {({ rows }) => (
+        <pre class="explain" role="region" aria-label="Plan" tabIndex={0}>
+          <span>
+            <Text>{rows.flatMap(({ values }) => values).join("\n")}</Text>
+          </span>
+        </pre>
+      )}
     </Await>
   );
 }
@@ -125,14 +183,24 @@ function Schema({ tables }: { tables: SqlTable[] }) {
   return (
     <aside class="fields schema" aria-label="Tables and examples" tabIndex={0}>
       <h2>Examples</h2>
-      {examples.map(({ name, ...view }) => <a key={name} class="field-name" href={viewLink(view)}>{name}</a>)}
+      {examples.map(({ name, ...view }) => (
+        <a key={name} class="field-name" href={viewLink(view)}>
+          {name}
+        </a>
+      ))}
       {tables.map(({ name, columns }) => (
         <section key={name}>
-          <h2>Table <code>{name}</code></h2>
+          <h2>
+            Table <code>{name}</code>
+          </h2>
           {columns.map((column) => (
             <div class="field-name" key={column.name}>
-              <code class="grow clip"><Text>{column.name}</Text></code>
-              <small class="clip" title={column.type}>{column.type.toLowerCase()}</small>
+              <code class="grow clip">
+                <Text>{column.name}</Text>
+              </code>
+              <small class="clip" title={column.type}>
+                {column.type.toLowerCase()}
+              </small>
             </div>
           ))}
         </section>

@@ -32,7 +32,11 @@ function plotOverTime({ columns, rows }: QueryResponse, time: number, numbers: n
       line.values[place] = numberAt(row, column);
     }
   }
-  const plot: Plot = { times, lines: [...lines.values()], span: { start: times[0] ?? 0, end: (times.at(-1) ?? 0) + 1 } };
+  const plot: Plot = {
+    times,
+    lines: [...lines.values()],
+    span: { start: times[0] ?? 0, end: (times.at(-1) ?? 0) + 1 },
+  };
   return { plot, clashes };
 }
 
@@ -44,12 +48,21 @@ export function SqlChart({ result }: { result: QueryResponse }) {
     return { overTime: time < 0 ? undefined : plotOverTime(result, time, numbers), last: numbers.at(-1) };
   }, [result]);
   if (last === undefined || result.rows.length === 0) {
-    return <Empty icon={ChartLine} title="Nothing to chart"><p>A chart needs rows with a column of numbers.</p></Empty>;
+    return (
+      <Empty icon={ChartLine} title="Nothing to chart">
+        <p>A chart needs rows with a column of numbers.</p>
+      </Empty>
+    );
   }
   if (!overTime) return <Bars result={result} column={last} />;
   return (
     <>
-      {overTime.clashes && <Warning>Some rows share a time and a series, and only the last of them is drawn. To split by a number, cast it to text.</Warning>}
+      {overTime.clashes && (
+        <Warning>
+          Some rows share a time and a series, and only the last of them is drawn. To split by a number, cast it to
+          text.
+        </Warning>
+      )}
       <SeriesChart plot={overTime.plot} onZoom={zoomTo} />
     </>
   );
@@ -64,9 +77,20 @@ function Bars({ result: { columns, rows }, column }: { result: QueryResponse; co
       label="Bars"
       rows={rows}
       columns={[
-        { name: others(columns.map(({ name }) => name)) || "Row", cell: ({ values }) => <code class="clip bar-name"><Text>{others(values)}</Text></code> },
+        {
+          name: others(columns.map(({ name }) => name)) || "Row",
+          cell: ({ values }) => (
+            <code class="clip bar-name">
+              <Text>{others(values)}</Text>
+            </code>
+          ),
+        },
         { name: columns[column]?.name ?? "", kind: "number", cell: ({ values }) => <code>{values[column]}</code> },
-        { name: "Size", kind: "grow", cell: (row) => <div class="meter" style={{ width: `${(100 * size(row)) / most}%` }} /> },
+        {
+          name: "Size",
+          kind: "grow",
+          cell: (row) => <div class="meter" style={{ width: `${(100 * size(row)) / most}%` }} />,
+        },
       ]}
     />
   );

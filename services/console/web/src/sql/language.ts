@@ -20,5 +20,9 @@ export function sqlLanguage(tables: () => Table[]): Extension {
         ...columns.map((column) => ({ label: column.name, detail: column.type, boost: 1 })),
       ]),
     )(context);
-  return [sql({ dialect: PostgreSQL, upperCaseKeywords: true }), PostgreSQL.language.data.of({ autocomplete }), syntaxHighlighting(colors)];
+  return [
+    sql({ dialect: PostgreSQL, upperCaseKeywords: true }),
+    PostgreSQL.language.data.of({ autocomplete }),
+    syntaxHighlighting(colors),
+  ];
 }

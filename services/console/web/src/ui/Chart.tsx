@@ -36,7 +36,12 @@ function stacked({ times, lines }: Plot): Line[] {
 }
 
 function axes(zone: string): uPlot.Axis[] {
-  const common = { stroke: resolveColor("muted"), font: "11px system-ui, sans-serif", ticks: { show: false }, gap: 4 };
+  const common = {
+    stroke: resolveColor("muted"),
+    font: "11px Inter, system-ui, sans-serif",
+    ticks: { show: false },
+    gap: 4,
+  };
   const tick = (ms: number, step: number) => {
     const text = formatTime(ms, zone);
     if (step >= day || text.endsWith("00:00:00")) return text.slice(5, 10);

@@ -81,7 +81,7 @@ export function SeriesChart({ plot, onZoom }: { plot: Plot; onZoom?: (span: Span
       name,
       kind: "number" as const,
       minor: name === "Min" || name === "Mean",
-      cell: (row: (typeof rows)[number]) => formatValue(row[name]),
+      cell: (row: (typeof rows)[number]) => (Number.isNaN(row[name]) ? "–" : formatValue(row[name])),
     })),
   ];
   return (

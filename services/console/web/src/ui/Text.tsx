@@ -16,7 +16,8 @@ export function Text({ children }: { children: string }) {
 export function Labels({ of, except }: { of: Record<string, string>; except?: string }) {
   return (
     <span class="chips">
-      {Object.keys(of).filter((name) => name !== except)
+      {Object.keys(of)
+        .filter((name) => name !== except)
         .sort()
         .map((name) => (
           <span class="chip mono" key={name}>

@@ -58,7 +58,7 @@ const columns: Column<AppRow>[] = [
     ),
   },
   {
-    name: "Lines and errors over time",
+    name: "Over time",
     kind: "grow",
     cell: ({ lines, errors }) => <Spark values={lines} marked={errors} />,
   },

@@ -43,6 +43,19 @@ func TestBackupRestoreAndRebuildKeepLinesEditsAndPolicies(t *testing.T) {
 		t.Errorf("restoring over logs gave %+v", again)
 	}
 
+	fresh := harness.Start(t)
+	fresh.Stop()
+	if err := os.RemoveAll(fresh.DataDir); err != nil {
+		t.Fatal(err)
+	}
+	fresh.Kerf("restore", "--data-dir", fresh.DataDir, backup)
+	fresh.Restart()
+	if segments, _ := filepath.Glob(filepath.Join(fresh.DataDir, "journal", "0", "*")); len(segments) != 1 || !strings.HasSuffix(segments[0], "02.log") {
+		t.Errorf("the new journal is %q, and should begin after the two restored records", segments)
+	}
+	fresh.Push(harness.App("web"), harness.Line(time.Now(), "new"))
+	check(fresh, "new")
+
 	s.Stop()
 	files, _ := filepath.Glob(filepath.Join(s.DataDir, "catalog.db*"))
 	for _, file := range files {

@@ -104,10 +104,23 @@ func (s *storage) open(ctx context.Context, dir string, cfg Backends, logger *sl
 	if err := s.openCatalog(ctx, dir, cfg.Catalog); err != nil {
 		return err
 	}
-	if err := s.openStore(ctx, dir, cfg); err != nil || s.journal != nil {
+	if err := s.openStore(ctx, dir, cfg); err != nil {
 		return err
 	}
+	if j, ok := s.journal.(*local.Journal); ok {
+		return s.continueOffsets(ctx, j)
+	}
 	return s.openKafka(ctx, cfg)
+}
+
+// continueOffsets has a new journal go on where the catalog's last one ended, as
+// after a restore. Live tail tells new rows from old by their offsets.
+func (s *storage) continueOffsets(ctx context.Context, j *local.Journal) error {
+	checkpoint, err := s.catalog.Checkpoint(ctx, 0)
+	if err != nil {
+		return err
+	}
+	return j.StartAt(ctx, 0, checkpoint.Position.Offset)
 }
 
 // openFolder opens the local journal or, with Kafka, only takes its lock.

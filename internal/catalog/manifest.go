@@ -65,7 +65,8 @@ func (c *Catalog) readManifest(ctx context.Context) (*manifestv1.Manifest, error
 func (c *Catalog) Load(ctx context.Context, m *manifestv1.Manifest) error {
 	return c.change(ctx, "load the catalog", func(ch *change) error {
 		var used int
-		if err := ch.tx.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM positions) + (SELECT count(*) FROM sections)`).Scan(&used); err != nil {
+		if err := ch.tx.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM positions WHERE next_offset > 0)
+			+ (SELECT count(*) FROM sections)`).Scan(&used); err != nil {
 			return err
 		}
 		if used > 0 {

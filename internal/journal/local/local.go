@@ -198,6 +198,17 @@ func (j *Journal) Assign(ctx context.Context, own func(context.Context, uint32))
 	return nil
 }
 
+// StartAt makes a partition that has never had a record begin at an offset. It
+// must be called before the partition is used.
+func (j *Journal) StartAt(ctx context.Context, id uint32, offset int64) error {
+	p, err := j.partition(id)
+	if err != nil || offset == 0 || !p.end.CompareAndSwap(0, offset) {
+		return err
+	}
+	p.openedAt, p.mustRoll = offset, true
+	return p.trim(ctx, offset)
+}
+
 // Read implements journal.Consumer.
 func (j *Journal) Read(_ context.Context, id uint32, from journal.Position) (journal.Reader, error) {
 	p, err := j.partition(id)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ import (
 
 const (
 	leaseKind = "rollup"
-	leaseTime = 10 * time.Minute
+	leaseTime = 30 * time.Second // renewed as the job goes
 	// A stripe that cannot be read is left out for this long, so that the others go on.
 	damagePause = time.Minute
 	// Jobs stop after this long, so that the space of their inputs is freed as they go.
@@ -50,13 +51,24 @@ func (r *round) job(stripes ...catalog.Stripe) rewrite.Job {
 }
 
 func (r *round) deps() rewrite.Deps {
-	return rewrite.Deps{Catalog: r.Catalog, Store: r.Store, Yield: r.pacer.yield}
+	return rewrite.Deps{Catalog: r.Catalog, Store: r.Store, Yield: func(ctx context.Context) {
+		if r.lease != nil && time.Since(r.leased) > leaseTime/3 {
+			_, _ = r.hold(ctx, *r.lease) // losing it only risks doing the job twice
+		}
+		r.pacer.yield(ctx)
+	}}
+}
+
+func (r *round) hold(ctx context.Context, lease catalog.Lease) (bool, error) {
+	r.lease, r.leased = &lease, time.Now()
+	return r.Catalog.Hold(ctx, lease, leaseTime)
 }
 
 // candidates returns the live stripes that may be rewritten now.
 func (r *round) candidates(ctx context.Context) (stripes []policy.Stripe, err error) {
 	objects, err := r.Catalog.Objects(ctx)
 	maps.DeleteFunc(r.notBefore, func(_ string, t time.Time) bool { return !t.After(r.now) })
+	r.hasManifest = anyOlder(objects, math.MaxInt64, func(o catalog.Object) bool { return o.Manifest })
 	live, version := r.snapshot.Stripes(), r.version()
 	r.metrics.observe(ctx, live, len(r.snapshot.OpenEdits()))
 	for _, s := range live {
@@ -117,7 +129,7 @@ func (r *round) editedStripes() map[string][]catalog.Edit {
 func (r *round) holding(ctx context.Context, job rewrite.Job, do func(context.Context, rewrite.Job) error) (err error) {
 	if !r.Catalog.Exclusive() {
 		lease := catalog.Lease{Kind: leaseKind, Name: job.Stripes[0].Key, Holder: r.id}
-		if held, err := r.Catalog.Hold(ctx, lease, leaseTime); !held {
+		if held, err := r.hold(ctx, lease); !held {
 			return err
 		}
 		defer func() { err = errors.Join(err, r.Catalog.Release(context.WithoutCancel(ctx), lease)) }()
@@ -143,6 +155,9 @@ func (r *round) holding(ctx context.Context, job rewrite.Job, do func(context.Co
 }
 
 func (r *round) replace(ctx context.Context, job rewrite.Job) error {
+	if !r.hasManifest { // a rebuild trusts no store that has rollup's stripes and no manifest
+		r.hasManifest = r.saveManifest(ctx) == nil
+	}
 	result, err := rewrite.Run(ctx, r.deps(), job)
 	r.metrics.wrote(ctx, result)
 	return r.done(err)

@@ -124,9 +124,13 @@ func (w *Worker) CatchUp(ctx context.Context) (unfinished bool, err error) {
 // A round is one pass over a snapshot.
 type round struct {
 	*Worker
-	snapshot *catalog.Snapshot
-	now      time.Time
-	changed  bool
+	snapshot    *catalog.Snapshot
+	now         time.Time
+	changed     bool
+	hasManifest bool
+
+	lease  *catalog.Lease // of the job at hand, unless the catalog is exclusive
+	leased time.Time
 }
 
 // run goes on after a step has failed: on a full disk, collecting is what makes room for rewriting.

@@ -98,6 +98,15 @@ var endpoints = map[string]route.Scope{
 	"/kerf.admin.v1.SettingsService/UpdateApp":   route.Admin,
 	"/kerf.admin.v1.UsageService/GetUsage":       route.Admin,
 
+	"/kerf.edit.v1.EditService/Preview":           route.Admin,
+	"/kerf.edit.v1.EditService/Submit":            route.Admin,
+	"/kerf.edit.v1.EditService/Get":               route.Admin,
+	"/kerf.edit.v1.EditService/List":              route.Admin,
+	"/kerf.edit.v1.EditService/Cancel":            route.Admin,
+	"/kerf.edit.v1.RetentionService/GetRetention": route.Admin,
+	"/kerf.edit.v1.RetentionService/SetRetention": route.Admin,
+	"/loki/api/v1/delete":                         route.Admin,
+
 	"/metrics": route.Monitor,
 
 	"/flush":               route.Operator,

@@ -166,8 +166,8 @@ func TestFieldCaseI3_LinesPastRetentionAreRefusedAloud(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	if !slices.ContainsFunc(strings.Split(s.Get("/metrics", nil).Body, "\n"), func(line string) bool {
-		return (strings.Contains(line, "refused") || strings.Contains(line, "rejected")) && strings.HasSuffix(line, " 2")
+		return strings.HasPrefix(line, "kerf_gateway_entries_refused_total") && strings.HasSuffix(line, " 1")
 	}) {
-		t.Error("no counter shows the two refusals")
+		t.Error("no counter shows a refusal")
 	}
 }

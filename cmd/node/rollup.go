@@ -15,7 +15,7 @@ func (n *Node) addRollup(context.Context) error {
 	}
 	deps := rollup.Deps{
 		Logger: n.logger, Meter: n.meter, Catalog: n.storage.catalog, Store: n.storage.store,
-		Scanner: scanner, Budget: n.budget, Flush: n.flush, Sweeper: n.sweeper(),
+		Scanner: n.guarded(scanner), Budget: n.budget, Flush: n.flush, Sweeper: n.sweeper(),
 	}
 	if n.cfg.has(roleRealtime) || n.cfg.has(roleGateway) {
 		deps.Journal = n.storage.journal

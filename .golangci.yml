@@ -63,6 +63,10 @@ linters:
           <<: *service
           files: ["${config-path}/services/rollup/**"]
           allow: [github.com/kerflog/kerf/services/rollup]
+        ruler:
+          <<: *service
+          files: ["${config-path}/services/ruler/**"]
+          allow: [github.com/kerflog/kerf/services/ruler]
     gocritic:
       disabled-checks: [ifElseChain, singleCaseSwitch]
     gosec:

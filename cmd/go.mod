@@ -135,6 +135,7 @@ require (
 	github.com/grpc-ecosystem/grpc-gateway/v2 v2.34.0 // indirect
 	github.com/huandu/xstrings v1.5.0 // indirect
 	github.com/kerflog/kerf/services/console v0.0.0-00010101000000-000000000000
+	github.com/kerflog/kerf/services/ruler v0.0.0-00010101000000-000000000000
 	github.com/leodido/go-syslog/v4 v4.6.0 // indirect
 	github.com/mattn/go-isatty v0.0.24 // indirect
 	github.com/maypok86/otter/v2 v2.4.0 // indirect
@@ -182,3 +183,5 @@ require (
 )
 
 replace github.com/kerflog/kerf/services/console => ../services/console
+
+replace github.com/kerflog/kerf/services/ruler => ../services/ruler

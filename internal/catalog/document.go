@@ -123,5 +123,22 @@ func (c Collection[M]) Delete(ctx context.Context, tenant, name string) error {
 	return describe("delete a "+c.kind, err)
 }
 
+// Remove deletes d if the stored document still has d's revision. Otherwise it returns ErrConflict.
+func (c Collection[M]) Remove(ctx context.Context, d Document[M]) error {
+	return describe("delete a "+c.kind, swap(ctx, c.catalog.db,
+		`DELETE FROM documents WHERE kind = $1 AND tenant = $2 AND name = $3 AND revision = $4`, c.kind, d.Tenant, blob([]byte(d.Name)), d.Revision))
+}
+
+// Revisions is All without the bodies, for a caller that watches for changes.
+func (c Collection[M]) Revisions(ctx context.Context) (found []Document[M], err error) {
+	err = each(ctx, c.catalog.db, func(rows *sql.Rows) error {
+		var d Document[M]
+		err := rows.Scan(&d.Tenant, &d.Name, &d.Revision)
+		found = append(found, d)
+		return err
+	}, `SELECT tenant, name, revision FROM documents WHERE kind = $1 ORDER BY tenant, name`, c.kind)
+	return found, describe("list each "+c.kind, err)
+}
+
 // blob keeps an empty value from being stored as NULL.
 func blob(b []byte) []byte { return append([]byte{}, b...) }

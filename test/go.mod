@@ -20,6 +20,8 @@ replace github.com/kerflog/kerf/services/rollup => ../services/rollup
 
 replace github.com/kerflog/kerf/services/realtime => ../services/realtime
 
+replace github.com/kerflog/kerf/services/ruler => ../services/ruler
+
 require (
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

@@ -107,6 +107,27 @@ var endpoints = map[string]route.Scope{
 	"/kerf.edit.v1.RetentionService/SetRetention": route.Admin,
 	"/loki/api/v1/delete":                         route.Admin,
 
+	// Alerts quote lines of any stream.
+	"/kerf.ruler.v1.RulerService/ListGroups":        route.ReadAll,
+	"/kerf.ruler.v1.RulerService/ListAlerts":        route.ReadAll,
+	"/kerf.ruler.v1.RulerService/TestRule":          route.ReadAll,
+	"/kerf.ruler.v1.RulerService/PutGroup":          route.Admin,
+	"/kerf.ruler.v1.RulerService/DeleteGroup":       route.Admin,
+	"/prometheus/api/v1/rules":                      route.ReadAll,
+	"/prometheus/api/v1/alerts":                     route.ReadAll,
+	"GET /loki/api/v1/rules":                        route.ReadAll,
+	"GET /loki/api/v1/rules/{namespace}":            route.ReadAll,
+	"GET /loki/api/v1/rules/{namespace}/{group}":    route.ReadAll,
+	"POST /loki/api/v1/rules/{namespace}":           route.Admin,
+	"DELETE /loki/api/v1/rules/{namespace}":         route.Admin,
+	"DELETE /loki/api/v1/rules/{namespace}/{group}": route.Admin,
+	"GET /api/prom/rules":                           route.ReadAll,
+	"GET /api/prom/rules/{namespace}":               route.ReadAll,
+	"GET /api/prom/rules/{namespace}/{group}":       route.ReadAll,
+	"POST /api/prom/rules/{namespace}":              route.Admin,
+	"DELETE /api/prom/rules/{namespace}":            route.Admin,
+	"DELETE /api/prom/rules/{namespace}/{group}":    route.Admin,
+
 	"/metrics": route.Monitor,
 
 	"/flush":               route.Operator,

@@ -15,6 +15,7 @@ import (
 	"github.com/kerflog/kerf/services/gateway"
 	"github.com/kerflog/kerf/services/realtime"
 	"github.com/kerflog/kerf/services/rollup"
+	"github.com/kerflog/kerf/services/ruler"
 )
 
 // Config is every setting of a node. Its tags make the flags of `kerf serve`.
@@ -30,6 +31,7 @@ type Config struct {
 	Engine   engine.Config        `embed:"" group:"Queries"`
 	Scan     federator.ScanConfig `embed:"" group:"Queries"`
 	Read     federator.Config     `embed:"" group:"Queries"`
+	Ruler    ruler.Config         `embed:"" group:"Alerts"`
 
 	Roles      []string                `name:"roles" group:"Cluster" placeholder:"ROLE" help:"The services that this process runs, such as gateway, realtime, backup, historical and federator. Unset means all but backup."`
 	Name       string                  `name:"node-name" group:"Cluster" placeholder:"NAME" help:"This node's name, unique in its datacenter. A historical that keeps its name keeps its sections. Unset means its peer address."`
@@ -60,5 +62,5 @@ func (c Config) Validate() error {
 		return err
 	}
 	return errors.Join(c.Server.Validate(), c.Backends.Validate(), c.Memory.Validate(), c.Gateway.Validate(), c.Realtime.Validate(),
-		c.Rollup.Validate(), c.Engine.Validate(), c.Scan.Validate(), c.Read.Validate())
+		c.Rollup.Validate(), c.Engine.Validate(), c.Scan.Validate(), c.Read.Validate(), c.Ruler.Validate())
 }

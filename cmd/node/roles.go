@@ -24,6 +24,7 @@ func roles() []role {
 		{roleGateway, (*Node).addGateway},
 		{roleFederator, (*Node).addFederator},
 		{roleRollup, (*Node).addRollup},
+		{roleRuler, (*Node).addRuler},
 		{roleConsole, (*Node).addConsole},
 	}
 }

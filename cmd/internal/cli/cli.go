@@ -28,6 +28,7 @@ type commands struct {
 	Series      seriesCmd      `cmd:"" help:"List streams."`
 	Explain     explainCmd     `cmd:"" help:"Run a query and show how it was answered."`
 	Export      exportCmd      `cmd:"" set:"format=jsonl" help:"Print all of a log query's lines, oldest first."`
+	Rules       rulesCmd       `cmd:"" help:"Check, apply and test alerting and recording rules."`
 	Status      statusCmd      `cmd:"" help:"Show the nodes, the partitions and their lag."`
 	Token       tokenCmd       `cmd:"" help:"Make, list and revoke tokens."`
 	Settings    settingsCmd    `cmd:"" help:"Show or change quotas and limits."`

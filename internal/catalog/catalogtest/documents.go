@@ -37,6 +37,15 @@ func testDocuments(f *fixture) {
 	if _, err := counters.Swap(ctx, mine[0]); !errors.Is(err, catalog.ErrConflict) {
 		f.Errorf("Swap of a deleted document's revision: %v", err)
 	}
+	if err := counters.Remove(ctx, mine[0]); !errors.Is(err, catalog.ErrConflict) {
+		f.Errorf("Remove of a deleted document's revision: %v", err)
+	}
+	f.check(counters.Put(ctx, "third", name, wrapperspb.Int64(0)))
+	listed, err := counters.Revisions(ctx)
+	if err != nil || len(listed) != 3 || listed[2].Tenant != "third" {
+		f.Fatalf("Revisions: %v, %v", listed, err)
+	}
+	f.check(counters.Remove(ctx, listed[2]))
 	if all, err := counters.All(ctx); err != nil || len(all) != 2 {
 		f.Errorf("All: %v, %v", all, err)
 	}

@@ -79,7 +79,7 @@ func (d alertmanager) Next(box *rulerv1.Outbox, now time.Time, current func(*rul
 		posted[i] = postable{a.GetLabels(), annotations(a), a.GetFiredAt().AsTime(), end, a.GetEvidence().GetUrl()}
 	}
 	body, _ := json.Marshal(posted) // strings and times always marshal
-	return &Message{to: d.endpoint, body: body, Sent: func(box *rulerv1.Outbox) { rearm(box, due, now) }}, time.Time{}
+	return &Message{to: d.endpoint, body: body, partial: true, Sent: func(box *rulerv1.Outbox) { rearm(box, due, now) }}, time.Time{}
 }
 
 func saysResolved(n *rulerv1.Notice, now time.Time) bool {

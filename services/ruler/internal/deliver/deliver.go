@@ -47,6 +47,13 @@ type Message struct {
 
 	to   endpoint
 	body []byte
+	// partial says that a 400 refuses only some of the body, and that the rest was taken.
+	partial bool
+}
+
+// Taken reports whether a request that ended in err counts as sent.
+func (m *Message) Taken(err error) bool {
+	return err == nil || m.partial && fault.KindOf(err) == fault.Invalid
 }
 
 // Send makes the request.

@@ -26,11 +26,11 @@ func (w *worker) send(ctx context.Context, d deliver.Destination) error {
 			waitFor(ctx, saved, wake)
 			continue
 		}
-		if err := message.Send(ctx); err != nil {
+		if err = message.Send(ctx); err != nil && backoff == 0 && ctx.Err() == nil {
+			w.logger.Warn("a notification was not delivered, and will be sent again", "error", err)
+		}
+		if !message.Taken(err) {
 			w.Metrics.notifications.Add(ctx, 1, outcome("failed"))
-			if backoff == 0 && ctx.Err() == nil {
-				w.logger.Warn("a notification was not delivered, and will be retried", "error", err)
-			}
 			backoff = min(max(2*backoff, retryAfter/4), maxBackoff)
 			sleep(ctx, backoff)
 			continue

@@ -16,6 +16,8 @@ import (
 
 	ingestv1 "github.com/kerflog/kerf/gen/kerf/ingest/v1"
 	queryv1 "github.com/kerflog/kerf/gen/kerf/query/v1"
+	"github.com/kerflog/kerf/gen/kerf/query/v1/queryv1connect"
+	"github.com/kerflog/kerf/internal/wire"
 )
 
 const countEach = `sum by (datacenter) (count_over_time({app=~".+"}[1h]))`
@@ -123,6 +125,13 @@ func TestFieldCaseC3_AnUnreachableDatacenterFailsOrIsNamed(t *testing.T) {
 		t.Errorf("a partial result: %v, %v, %v", got, coverage, err)
 	}
 	east.want(`sum(count_over_time({datacenter="east"}[1h]))`, "=6000")
+
+	// Several tenants' scans are cut short at the limit, and must have named it by then.
+	both := queryv1connect.NewQueryServiceClient(wire.Client(wire.ClientConfig{Tenant: "default|other"}), east.url)
+	page := given(both.Query(t.Context(), &queryv1.QueryRequest{Query: `{app="web"}`, Limit: 5, AllowPartial: true}))(t)
+	if len(page.GetEntries()) != 5 || !slices.Equal(page.GetCoverage().GetMissing(), []string{"west"}) {
+		t.Errorf("a partial page: %v", page)
+	}
 
 	// An answer with no place for a warning is never partial.
 	for path, want := range map[string]string{

@@ -81,15 +81,14 @@ func (s *Scanner) attempt(ctx context.Context, req *scanv1.ScanRequest, emit sca
 		return err
 	}
 	defer view.Close()
-	if results.Cacheable(req) {
-		err = s.results.Do(ctx, req, view.Data(), view.Run, emit)
-	} else {
-		err = view.Run(ctx, emit)
-	}
-	if err != nil {
+	// This goes first, since a caller that has all the rows it wants stops listening.
+	if err := emit(&scanv1.ScanResponse{CompleteUntil: view.CompleteUntil}); err != nil {
 		return err
 	}
-	return emit(&scanv1.ScanResponse{CompleteUntil: view.CompleteUntil})
+	if results.Cacheable(req) {
+		return s.results.Do(ctx, req, view.Data(), view.Run, emit)
+	}
+	return view.Run(ctx, emit)
 }
 
 // ClearCache drops the cached results.

@@ -524,7 +524,7 @@ type ScanResponse struct {
 	Stats *Stats `protobuf:"bytes,5,opt,name=stats,proto3" json:"stats,omitempty"`
 	// Realtime's first response holds these alone, one per requested tail.
 	Tails []*Tail `protobuf:"bytes,6,rep,name=tails,proto3" json:"tails,omitempty"`
-	// In a federator's last response: the result has every entry acknowledged
+	// In a federator's first response: the result has every entry acknowledged
 	// before this time, in nanoseconds since the Unix epoch.
 	CompleteUntil int64 `protobuf:"varint,7,opt,name=complete_until,json=completeUntil,proto3" json:"complete_until,omitempty"`
 	// From a federator: datacenters whose rows the result may lack.

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -54,7 +53,6 @@ func (f *Federation) Scan(ctx context.Context, req *scanv1.ScanRequest, emit sca
 		return err
 	}
 	var sources []scan.Source
-	missing := make([]atomic.Bool, len(f.datacenters))
 	for i, dc := range f.datacenters {
 		own := f.requestFor(i, req)
 		if !selector.Matches(labels.FromStrings(labels.Datacenter, dc.Name)) || len(req.GetPlan().GetArrivals()) > 0 && len(own.GetPlan().GetArrivals()) == 0 {
@@ -72,20 +70,11 @@ func (f *Federation) Scan(ctx context.Context, req *scanv1.ScanRequest, emit sca
 			if !req.GetAllowPartial() {
 				return fmt.Errorf("datacenter %s cannot be read: %w", dc.Name, err)
 			}
-			missing[i].Store(true)
-			return nil
+			// At once, and so before any row that takes the place of its rows.
+			return emit(&scanv1.ScanResponse{Missing: []string{dc.Name}})
 		})
 	}
-	if err := scan.Merge(ctx, req.GetPlan(), sources, emit); err != nil {
-		return err
-	}
-	last := new(scanv1.ScanResponse)
-	for i, dc := range f.datacenters {
-		if missing[i].Load() {
-			last.Missing = append(last.Missing, dc.Name)
-		}
-	}
-	return emit(last)
+	return scan.Merge(ctx, req.GetPlan(), sources, emit)
 }
 
 // requestFor returns the request of the i-th datacenter.

@@ -36,8 +36,9 @@ var (
 	soakQueries  = flag.Int("soak-queries", 10, "queries a second in the soak")
 	dumpDir      = flag.String("dump", "", "also write the push requests to this folder, for profiling")
 
-	neighbourTime   = flag.Duration("neighbour-time", 20*time.Second, "how long each of the neighbour scenario's three phases lasts in all")
-	neighbourLimits = flag.String("neighbour-limits", `{"bytesPerSecond":10485760,"queriesPerSecond":20,"concurrentQueries":1}`, "the flooding tenant's limits, as UpdateLimits takes them")
+	neighbourTime    = flag.Duration("neighbour-time", 20*time.Second, "how long each of the neighbour scenario's three phases lasts in all")
+	neighbourLimits  = flag.String("neighbour-limits", `{"bytesPerSecond":10485760,"queriesPerSecond":20,"concurrentQueries":1}`, "the flooding tenant's limits, as UpdateLimits takes them")
+	neighbourQueries = flag.Int("neighbour-queries", 100, "small queries a second in the neighbour scenario")
 )
 
 func main() {
@@ -52,8 +53,8 @@ func main() {
 }
 
 func run(servers []string) error {
-	if *lineCount < 1 || *queryRuns < 1 {
-		return errors.New("-lines and -runs must be above zero")
+	if *lineCount < 1 || *queryRuns < 1 || *neighbourQueries < 1 {
+		return errors.New("-lines, -runs and -neighbour-queries must be above zero")
 	}
 	w, err := readWorkload(*workloadName, *corpusDir)
 	if err != nil {

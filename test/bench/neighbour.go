@@ -18,10 +18,9 @@ import (
 )
 
 const (
-	noisyTenant      = "noisy"
-	floodPushers     = 4
-	floodReaders     = 16
-	smallQueryPeriod = 10 * time.Millisecond
+	noisyTenant  = "noisy"
+	floodPushers = 4
+	floodReaders = 16
 	// The phases alternate, so that a change in the machine's load falls on all alike.
 	neighbourRounds = 5
 )
@@ -79,7 +78,7 @@ func neighbour(s *server, w *Workload, d *Dataset) error {
 func (s *server) askSmall(q Query, d *Dataset, end time.Time, into *series) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	for due := time.Now(); due.Before(end); due = due.Add(smallQueryPeriod) {
+	for due := time.Now(); due.Before(end); due = due.Add(time.Second / time.Duration(*neighbourQueries)) {
 		time.Sleep(time.Until(due))
 		wg.Go(func() {
 			_, err := s.call(http.MethodGet, s.request(q, q.start(d.Start, d.End), d.End), noCache, nil)

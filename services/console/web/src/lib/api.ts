@@ -51,7 +51,8 @@ export const tokenApi = createClient(TokenService, transport);
 export const usageApi = createClient(UsageService, transport);
 
 export function messageOf(error: unknown): string {
-  return ConnectError.from(error).rawMessage;
+  const { rawMessage } = ConnectError.from(error);
+  return rawMessage === "HTTP 404" ? "This server does not run the service that this page needs." : rawMessage;
 }
 
 /** Whether the same call may work if it is made again. */

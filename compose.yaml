@@ -60,7 +60,7 @@ services:
     ports: ["127.0.0.1:3102:3100"]
   rollup-1:
     <<: *node
-    command: [serve, "--roles=rollup", --node-name=rollup-1]
+    command: [serve, "--roles=rollup,ruler", --node-name=rollup-1]
     ports: ["127.0.0.1:3120:3100"]
 
   kafka:

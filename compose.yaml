@@ -52,15 +52,15 @@ services:
     command: [serve, --roles=historical, --node-name=historical-2]
   federator-1:
     <<: *node
-    command: [serve, "--roles=federator,console", --node-name=federator-1]
+    command: [serve, "--roles=federator,ruler,console", --node-name=federator-1]
     ports: ["127.0.0.1:3100:3100"]
   federator-2:
     <<: *node
-    command: [serve, "--roles=federator,console", --node-name=federator-2]
+    command: [serve, "--roles=federator,ruler,console", --node-name=federator-2]
     ports: ["127.0.0.1:3102:3100"]
   rollup-1:
     <<: *node
-    command: [serve, "--roles=rollup,ruler", --node-name=rollup-1]
+    command: [serve, "--roles=rollup", --node-name=rollup-1]
     ports: ["127.0.0.1:3120:3100"]
 
   kafka:

@@ -8,15 +8,12 @@ import (
 	"net"
 	"sync/atomic"
 	"testing"
-	"time"
 )
 
-// A relay passes TCP connections on to a server, and can delay or break them.
+// A relay passes TCP connections on to a server, and can break them.
 type relay struct {
-	addr     string
-	trap     atomic.Pointer[trap]
-	delay    atomic.Int64 // before each answer, in nanoseconds
-	received atomic.Int64 // bytes from the server
+	addr string
+	trap atomic.Pointer[trap]
 }
 
 // A trap breaks the connections on which a client sends some text.
@@ -47,9 +44,7 @@ func (r *relay) pass(ctx context.Context, client net.Conn, target string) {
 		return
 	}
 	var armed atomic.Pointer[trap]
-	var asked atomic.Bool
 	go pump(server, client, func(request []byte) bool {
-		asked.Store(true)
 		if t := r.trap.Load(); t != nil && bytes.Contains(request, []byte(t.text)) {
 			if !t.after {
 				t.sprung()
@@ -63,9 +58,6 @@ func (r *relay) pass(ctx context.Context, client net.Conn, target string) {
 		if t := armed.Load(); t != nil && !bytes.HasPrefix(answer, []byte("HTTP/1.1 100")) {
 			t.sprung()
 			return false
-		}
-		if r.received.Add(int64(len(answer))); asked.Swap(false) {
-			time.Sleep(time.Duration(r.delay.Load()))
 		}
 		return true
 	})

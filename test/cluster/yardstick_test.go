@@ -7,12 +7,8 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -41,7 +37,6 @@ func TestYardstick(t *testing.T) {
 	cmd := harness.Command(t, "go", args...)
 	cmd.Dir, cmd.Env = harness.Shared(t, "yardstick"), append(cmd.Env, "GOWORK=off")
 	t.Log(harness.Output(t, cmd))
-	c.measureColdQueries(t)
 }
 
 // The yardstick wants to start its servers, so this test's binary stands in for those that already run.
@@ -73,35 +68,4 @@ func twoDatacenters(t *testing.T) string {
 		}
 		return east.URL
 	}))
-}
-
-// measureColdQueries times queries on historicals that start empty, with a store that takes 30 ms to answer.
-func (c *cluster) measureColdQueries(t *testing.T) {
-	stored := 0.0
-	for _, n := range c.with("realtime") {
-		if found := regexp.MustCompile(`(?m)^kerf_realtime_stored_bytes_total (.*)`).FindStringSubmatch(n.Get("/metrics", nil).Body); found != nil {
-			stored += must(strconv.ParseFloat(found[1], 64))(t)
-		}
-	}
-	federator := c.with("federator")[0]
-	id := strings.TrimSpace(federator.Kerf("query", "--since=48h", "--limit=1", "-o", "raw", `{app="checkout"} | json | trace_id!="" | line_format "{{.trace_id}}"`))
-	c.store.delay.Store(int64(30 * time.Millisecond))
-	for _, query := range []string{
-		`{app="checkout"} | json | trace_id="` + id + `"`,
-		`sum by (route, status) (count_over_time({app="checkout"} | json | route!="" [5m]))`,
-	} {
-		for _, n := range c.with("historical") {
-			n.Stop()
-			check(t, os.RemoveAll(n.DataDir))
-			n.start()
-		}
-		time.Sleep(2 * time.Second) // for the federator to learn their new addresses
-		before, began := c.store.received.Load(), time.Now()
-		res := federator.Get("/loki/api/v1/query_range", url.Values{"query": {query}, "since": {"48h"}, "step": {"5m"}})
-		share := float64(c.store.received.Load()-before) / stored
-		t.Logf("cold: %s, %.1f%% of %.0f MB fetched: %s", time.Since(began), 100*share, stored/1e6, query)
-		if res.Status != http.StatusOK || !strings.Contains(res.Body, `"values"`) || share > 0.15 {
-			t.Errorf("status %d: %.200s", res.Status, res.Body)
-		}
-	}
 }

@@ -128,12 +128,7 @@ func (w *worker) countPatterns(ctx context.Context, p *piece, step int64, set *p
 		} else if lo >= hi {
 			continue
 		}
-		count := func(_ *probe.Output, rows []uint16) (err error) {
-			if w.times, err = w.reader.Gather(page, &page.Times, rows, w.times[:0]); err != nil {
-				return err
-			}
-			return set.add(&w.header.Forms[page.Form], w.times, step)
-		}
+		count := func(_ *probe.Output, rows []uint16) error { return w.countPage(page, rows, step, set) }
 		rows, err := w.candidates(page, lo, hi)
 		if err != nil {
 			return err
@@ -149,14 +144,96 @@ func (w *worker) countPatterns(ctx context.Context, p *piece, step int64, set *p
 	return nil
 }
 
-func (set *patternSet) add(form *chunk.Form, times []int64, step int64) error {
-	if len(times) == 0 {
+func (w *worker) countPage(page *chunk.Page, rows []uint16, step int64, set *patternSet) error {
+	if len(rows) == 0 {
 		return nil
 	}
-	key := patternKey{text: captures.ReplaceAllLiteralString(strings.Join(form.Text, wildcard), wildcard)}
+	groups, err := w.groupByEmptySlots(page, rows)
+	if err != nil {
+		return err
+	}
+	for _, g := range groups {
+		if w.times, err = w.reader.Gather(page, &page.Times, g.rows, w.times[:0]); err != nil {
+			return err
+		}
+		if err := set.add(patternOf(&w.header.Forms[page.Form], g.empty), w.times, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A slotGroup is rising rows of a page in which just the same slots are empty.
+// It needs a pattern of its own, since a wildcard stands for at least one byte.
+type slotGroup struct {
+	empty []int
+	rows  []uint16
+}
+
+func (w *worker) groupByEmptySlots(page *chunk.Page, rows []uint16) ([]slotGroup, error) {
+	form, groups := &w.header.Forms[page.Form], []slotGroup{{rows: rows}}
+	for slot, col := range form.Slots[:len(form.Text)-1] {
+		if c := &w.header.Columns[col]; c.MinLen > 0 || !c.Dict {
+			continue
+		}
+		empty, err := w.emptyRows(page, slot)
+		if err != nil {
+			return nil, err
+		}
+		var next []slotGroup
+		for _, g := range groups {
+			with := slices.DeleteFunc(slices.Clone(g.rows), func(row uint16) bool { return !empty[row] })
+			if len(with) > 0 {
+				next = append(next, slotGroup{append(slices.Clip(g.empty), slot), with})
+			}
+			if len(with) < len(g.rows) {
+				next = append(next, slotGroup{g.empty, slices.DeleteFunc(slices.Clone(g.rows), func(row uint16) bool { return empty[row] })})
+			}
+		}
+		groups = next
+	}
+	return groups, nil
+}
+
+// emptyRows says of each row of a page whether a slot of text is empty in it.
+func (w *worker) emptyRows(page *chunk.Page, slot int) ([]bool, error) {
+	values, err := w.reader.Values(w.header.Forms[page.Form].Slots[slot])
+	if err != nil {
+		return nil, err
+	}
+	codes, err := w.reader.Ints(page, &page.Slots[slot], nil)
+	if err != nil {
+		return nil, err
+	}
+	empty := make([]bool, len(codes))
+	for row, code := range codes {
+		length, err := values.Len(int(code))
+		if err != nil {
+			return nil, err
+		}
+		empty[row] = length == 0
+	}
+	return empty, nil
+}
+
+// patternOf has a wildcard for each of a form's slots but the empty ones, which rise.
+func patternOf(form *chunk.Form, empty []int) patternKey {
+	var text strings.Builder
+	text.WriteString(form.Text[0])
+	for slot, after := range form.Text[1:] {
+		if _, found := slices.BinarySearch(empty, slot); !found {
+			text.WriteString(wildcard)
+		}
+		text.WriteString(after)
+	}
+	key := patternKey{text: captures.ReplaceAllLiteralString(text.String(), wildcard)}
 	if i := slices.IndexFunc(form.Metadata, func(item chunk.Item) bool { return item.Name == labels.Level }); i >= 0 {
 		key.level = form.Metadata[i].Value
 	}
+	return key
+}
+
+func (set *patternSet) add(key patternKey, times []int64, step int64) error {
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	steps, grown := set.counts[key], 0

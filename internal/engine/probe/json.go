@@ -14,7 +14,7 @@ const jsonSpace = " \t\r\n"
 var (
 	bracketless = avoiding("{[")
 	// A value that is notOpening shows by its first visible byte that the line is not JSON.
-	notOpening = newProperty(func(s Slot) bool { return s.Typed }, func(value string) bool { return !isBlank(value) && !opens(value) })
+	notOpening = newProperty(func(s Slot) bool { return s.Typed && bracketless.holds(s) }, func(value string) bool { return !isBlank(value) && !opens(value) })
 	// One that isQuiet leaves that to the text after it.
 	isQuiet = newProperty(bracketless.holds, func(value string) bool { return !opens(value) })
 	inToken = avoiding(`,"[]{}` + jsonSpace)
@@ -41,11 +41,13 @@ type jsonGuard struct {
 	scanner stage.JSONScanner
 	// paths holds the sources of a json stage's extractions, which can reach into arrays.
 	paths []string
+	// skips is set if the stage passes over objects, by their strings and brackets alone.
+	skips bool
 	seen  []Ref
 }
 
 func jsonRule(apply stage.Stage, extractions []*planv1.Extraction) rule {
-	g := &jsonGuard{}
+	g := &jsonGuard{skips: len(extractions) > 0}
 	for _, e := range extractions {
 		g.paths = append(g.paths, string(e.GetSource()))
 	}
@@ -57,9 +59,10 @@ func jsonRule(apply stage.Stage, extractions []*planv1.Extraction) rule {
 }
 
 func unpackRule(apply stage.Stage) rule {
-	parse := jsonRule(apply, nil)
+	g := &jsonGuard{skips: true}
 	return func(r *run) {
-		if parse(r); !r.ended {
+		if g.guard(r); !r.ended {
+			apply.Apply(&r.row)
 			r.rewritten()
 		}
 	}
@@ -88,6 +91,10 @@ func (g *jsonGuard) guard(r *run) {
 	s := &g.scanner
 	g.seen = g.seen[:0]
 	for s.Reset(r.row.Line); s.Next(); {
+		if g.skips && s.Kind() == stage.JSONNumber && !inToken.has(s.Raw()) {
+			r.split(r.line.Refs) // a stray quote or bracket, which changes what is skipped
+			return
+		}
 		if len(s.Raw()) >= markerBytes() && strings.Contains(s.Raw(), magic) {
 			g.guardValue(r, parse(s.Raw()))
 		}
@@ -103,8 +110,12 @@ func (g *jsonGuard) guardValue(r *run, value Expr) {
 	g.seen = append(g.seen, value.Refs...)
 	switch g.scanner.Kind() {
 	case stage.JSONString:
+		// A bad escape empties the string, so no label would show that it depends on a ref, which may mend the escape.
+		emptied := g.scanner.Value() == ""
 		for i, ref := range value.Refs {
-			r.inString(value.Text[i], ref)
+			if r.inString(value.Text[i], ref); emptied {
+				r.require(ref, unescaped)
+			}
 		}
 	case stage.JSONArray:
 		g.guardArray(r, value)
@@ -117,9 +128,6 @@ func (g *jsonGuard) guardValue(r *run, value Expr) {
 			r.requireOnUse(first, notNull)
 		} else if value.Text[0] == "" {
 			r.require(first, startsNumber)
-		}
-		if len(g.paths) > 0 && slices.ContainsFunc(value.Text, func(text string) bool { return !inToken.has(text) }) {
-			r.split(value.Refs) // a stray quote, which skipping an object takes for a string's
 		}
 	}
 }

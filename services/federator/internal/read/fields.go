@@ -83,6 +83,8 @@ func (f *fieldFinder) readRow(row *scanv1.Row) {
 	}
 	f.row.Reset(stream, e)
 	parse.Apply(&f.row)
+	f.row.Delete(labels.Error)
+	f.row.Delete(labels.ErrorDetails)
 	f.parsed = f.row.AppendGroup(f.parsed[:0], stage.Parsed)
 	pathless := false
 	for name, value := range labels.View(f.parsed).All() {

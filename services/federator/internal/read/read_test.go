@@ -121,6 +121,15 @@ func TestFieldsAreNamedAsQueriesNameThem(t *testing.T) {
 	}
 }
 
+func TestParserErrorsAreNotFields(t *testing.T) {
+	store := readtest.New()
+	store.Push(labels.FromStrings("app", "a"), entry.Entry{Time: 1, Line: `{"n":1,"o":` + strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2001)})
+	fields, _, err := New(store, nil).Fields(t.Context(), must(logql.ParseLogQuery(`{app="a"}`)), AllTime, 10)
+	if len(must(fields, err)) != 1 || fields[0].Name != "n" {
+		t.Errorf("got %d fields, of which the first is %s; want only n", len(fields), fields[0].Name)
+	}
+}
+
 func TestAnswersAreChargedToTheBudget(t *testing.T) {
 	r, _ := tangle(t)
 	for name, ask := range map[string]func(context.Context) error{

@@ -11,11 +11,12 @@ require (
 	github.com/kerflog/kerf/gen v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/internal v0.0.0-00010101000000-000000000000
 	github.com/klauspost/compress v1.21.0
-	github.com/maypok86/otter/v2 v2.4.0
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/metric v1.48.0
 	google.golang.org/protobuf v1.36.12
 )
+
+require github.com/maypok86/otter/v2 v2.4.0 // indirect
 
 require (
 	dario.cat/mergo v1.0.1 // indirect
@@ -32,11 +33,11 @@ require (
 	github.com/pressly/goose/v3 v3.30.2 // indirect
 	github.com/shopspring/decimal v1.6.0 // indirect
 	github.com/spf13/cast v1.11.0 // indirect
-	github.com/zeebo/xxh3 v1.2.1 // indirect
+	github.com/zeebo/xxh3 v1.2.1
 	go.uber.org/multierr v1.11.0 // indirect
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/crypto v0.61.0 // indirect
-	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0 // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20261214173527-5f09e1c32006 // indirect
 )

@@ -37,7 +37,6 @@ func TestBackupRestoreAndRebuildKeepLinesEditsAndPolicies(t *testing.T) {
 	restored.Kerf("restore", "--data-dir", restored.DataDir, backup)
 	restored.Kerf("retention", "show") // has the running server look at its catalog
 	restored.Push(harness.App("web"), harness.Line(time.Now(), "new"))
-	restored.Flush()
 	check(restored, "new")
 	if again := harness.Run(t, restored.Command("restore", "--data-dir", restored.DataDir, backup)); again.Code != 2 {
 		t.Errorf("restoring over logs gave %+v", again)

@@ -26,6 +26,11 @@ type Opener func(catalog.Options) (*catalog.Catalog, error)
 
 // Run runs the suite. Each call of create must return the opener of a new, empty database.
 func Run(t *testing.T, create func(t *testing.T) Opener) {
+	newFixture := func(t *testing.T) *fixture {
+		f := &fixture{T: t, opener: create(t)}
+		f.c = f.open()
+		return f
+	}
 	for name, test := range map[string]func(*fixture){
 		"a commit shows whole":              testCommit,
 		"one of many owners wins":           testOneWinner,
@@ -37,12 +42,10 @@ func Run(t *testing.T, create func(t *testing.T) Opener) {
 		"updated snapshots equal new ones":  testIncremental,
 		"documents change one at a time":    testDocuments,
 		"a lease has one holder":            testLeases,
+		"edits belong to snapshots":         testEdits,
+		"a manifest fills an empty catalog": func(f *fixture) { testManifest(f, newFixture(f.T)) },
 	} {
-		t.Run(name, func(t *testing.T) {
-			f := &fixture{T: t, opener: create(t)}
-			f.c = f.open()
-			test(f)
-		})
+		t.Run(name, func(t *testing.T) { test(newFixture(t)) })
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/catalog"
 	"github.com/kerflog/kerf/services/rollup"
+	"github.com/kerflog/kerf/services/rollup/care"
 )
 
 // noise returns n rows a millisecond apart that compress badly.
@@ -53,6 +54,23 @@ func TestAnEditThatMatchesNothingRewritesNothing(t *testing.T) {
 	m.wait(time.Hour)
 	if m.catchUp(); m.state(id) != editv1.State_STATE_DONE || !slices.Equal(m.stripes(), before) {
 		t.Errorf("the edit is %v, and the stripes %v, were %v", m.state(id), m.stripes(), before)
+	}
+}
+
+func TestAnUntouchedChunkMovesWithItsIDFilter(t *testing.T) {
+	m, rows := newMachine(t).boot(), noise(rand.New(rand.NewPCG(6, 6)), "a", epoch, 40_000)
+	m.push(append(rows, line("b", epoch, "secret"))...)
+	m.submit(deletion(`{service_name="b"}`))
+	m.wait(time.Hour)
+	m.catchUp()
+	for i := 0; i < len(rows); i += 1000 {
+		if got := m.rows(everything + ` |= "` + rows[i].Line + `"`); !slices.Equal(got, rows[i:i+1]) {
+			t.Fatalf("looking for %s gave %v", rows[i].Line, got)
+		}
+	}
+	summary, err := care.Storage{Catalog: m.catalog, Store: m.store}.Verify(m.ctx, func(d care.Damage) error { return d.Cause })
+	if err != nil || summary.Lines != int64(len(rows)) {
+		t.Errorf("verify gave %+v, %v", summary, err)
 	}
 }
 

@@ -16,7 +16,10 @@ require (
 	google.golang.org/protobuf v1.36.12
 )
 
-require github.com/maypok86/otter/v2 v2.4.0 // indirect
+require (
+	github.com/maypok86/otter/v2 v2.4.0 // indirect
+	github.com/rogpeppe/go-internal v1.12.0 // indirect
+)
 
 require (
 	dario.cat/mergo v1.0.1 // indirect

@@ -85,8 +85,9 @@ func (c *cluster) testRollingRestart(t *testing.T) {
 // A killed primary refuses connections. A frozen one, like one on a lost machine, says nothing at all.
 func (c *cluster) testFailover(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "frozen": syscall.SIGSTOP} {
-		w, primary := c.startTraffic(t), c.with("realtime")[0]
+		w := c.startTraffic(t)
 		w.awaitProgress(t)
+		primary := c.busyPrimary(t)
 		check(t, syscall.Kill(primary.PID(), signal))
 		time.Sleep(100 * time.Millisecond) // a signal takes effect only once its process runs
 		began := time.Now()
@@ -108,6 +109,21 @@ func (c *cluster) testFailover(t *testing.T) {
 		w.finish(t)
 		w.requireNoRefusals(t)
 	}
+}
+
+// busyPrimary returns a primary that has rows which are not yet committed, so that queries need it.
+func (c *cluster) busyPrimary(t *testing.T) (busy *node) {
+	time.Sleep(2 * time.Second) // until every federator has seen the leases as they are now
+	c.awaitHealth()
+	for _, p := range c.status().GetPartitions() {
+		if p.GetEnd() > p.GetCommitted() {
+			busy = c.nodes[slices.IndexFunc(c.nodes, func(n *node) bool { return n.name == p.GetPrimary() })]
+		}
+	}
+	if busy == nil {
+		t.Fatal("no primary has uncommitted rows")
+	}
+	return busy
 }
 
 // Forty records are in a sealed chunk, and the next in a head, when the primaries

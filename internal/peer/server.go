@@ -93,7 +93,9 @@ func (s *Server) Serve(ctx context.Context, routes []route.Route, grace time.Dur
 	if srv.Shutdown(stopping) != nil {
 		_ = srv.Close() // the callers go on at another node
 	}
-	_ = <-failed // it says that the server was closed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		s.logger.Warn("the peer listener failed while it stopped", "error", err)
+	}
 	s.handlers.Lock()
 	defer s.handlers.Unlock()
 	return nil

@@ -37,6 +37,7 @@ var (
 		`${time} INFO [worker-${small}] ${word} failed for req-${uuid} from ${ip} port ${int} (status=${status}, user=${word})`,
 		"\x1b[3${small}m${word}\x1b[0m ${oddword} in ${dec}s",
 		`{"id":"${oddid}","status":${status}}`,
+		`{"tags":["${items}"],"status":${status},"user":"${word}"}`,
 		`${phrase}`,
 		`${oddword}${oddword}`,
 	}
@@ -51,6 +52,7 @@ var (
 		"oddstring": {"paris", "", `p\u0061ris`, `say \"hi\"`, `a\\`, `\ude00`, `bad\q`, `raw " quote`, "\xff", "tab\t", `a=b`},
 		"oddword":   {"paris", "", "a=b", `"`, `"q r"`, "two words", "\xe3\x83", "\x9b", `\`, "{", `{"user":"x"}`, "failed", "\x1b[1m", "\n"},
 		"oddid":     {"00112233445566778899aabbccddeeff", `00112233445566778899\u0061abbccddeeff`, "x00112233445566778899aabbccddeeff", "none"},
+		"items":     {"a", "b", `a", "b`, `a"],"user":["b`, `a",["b"],"c`, `a\`, `a\"`, `a"`, `]`},
 		"oddescape": {"n", "u0041", "q", `"`},
 		"oddtail":   {"", "", "0", ".5", ",", "}"},
 	}

@@ -19,6 +19,8 @@ var (
 	isQuiet = newProperty(bracketless.holds, func(value string) bool { return !opens(value) })
 	inToken = avoiding(`,"[]{}` + jsonSpace)
 	inArray = avoiding(`"[]{}`).orFlagged(chunk.Balanced)
+	// Inside an array's string a value may also close it, go on with whole items, and open the last.
+	inArrayString = newProperty(quotable.holds, func(value string) bool { return inArray.has(`"` + value + `"`) })
 
 	startsNumber = newProperty(isNumeric, func(value string) bool { return value != "" && (value[0] == '-' || value[0]-'0' < 10) })
 	isToken      = newProperty(isNumeric, func(value string) bool {
@@ -151,10 +153,13 @@ func (g *jsonGuard) guardArray(r *run, array Expr) {
 				at++
 			}
 		}
-		if quoted {
-			r.inString(text, ref)
-		} else {
+		switch {
+		case !quoted:
 			r.require(ref, inArray)
+		case endsInEscape(text):
+			r.split([]Ref{ref})
+		default:
+			r.require(ref, inArrayString)
 		}
 	}
 }

@@ -93,20 +93,19 @@ func TestAssetsAreCompressedAndRevalidated(t *testing.T) {
 func TestSavedQueries(t *testing.T) {
 	f := start(t)
 	save := func(name, query string, replace bool) string {
-		return fmt.Sprintf(`{"query":{"name":%q,"query":%q,"language":"LANGUAGE_SQL"},"replace":%t}`, name, query, replace)
+		return fmt.Sprintf(`{"query":{"name":%q,"query":%q},"replace":%t}`, name, query, replace)
 	}
-	f.call("a", "SaveQuery", save("mine", "SELECT 1", false), "{}")
-	f.call("a", "SaveQuery", save("mine", "SELECT 2", false), "is taken")
-	f.call("a", "ListQueries", "{}", "SELECT 1")
-	f.call("a", "SaveQuery", save("mine", "SELECT 3", true), "{}")
+	f.call("a", "SaveQuery", save("mine", "vector(1)", false), "{}")
+	f.call("a", "SaveQuery", save("mine", "vector(2)", false), "is taken")
+	f.call("a", "ListQueries", "{}", "vector(1)")
+	f.call("a", "SaveQuery", save("mine", "vector(3)", true), "{}")
 	f.call("b", "ListQueries", "{}", "{}")
 	f.call("b", "DeleteQuery", `{"name":"mine"}`, "not_found")
-	f.call("a", "ListQueries", "{}", "SELECT 3")
+	f.call("a", "ListQueries", "{}", "vector(3)")
 	f.call("a", "DeleteQuery", `{"name":"mine"}`, "{}")
 
 	f.call("a", "SaveQuery", "{}", "needs a name")
 	f.call("a", "SaveQuery", save("x", " ", false), "no query")
-	f.call("a", "SaveQuery", `{"query":{"name":"x","query":"y"}}`, "needs a language")
 	f.call("a", "SaveQuery", save("x", strings.Repeat("y", 65<<10), false), "64 KiB")
 	f.call("a", "ListQueries", "{}", "{}")
 }

@@ -77,13 +77,11 @@ func (s *service) save(ctx context.Context, q *consolev1.SavedQuery, replace boo
 }
 
 func check(q *consolev1.SavedQuery) error {
-	switch language := q.GetLanguage(); {
+	switch {
 	case strings.TrimSpace(q.GetName()) == "" || len(q.GetName()) > maxNameBytes:
 		return fault.Invalid.Errorf("a saved query needs a name of at most %d bytes", maxNameBytes)
 	case strings.TrimSpace(q.GetQuery()) == "":
 		return fault.Invalid.Errorf("there is no query to save")
-	case language != consolev1.Language_LANGUAGE_LOGQL && language != consolev1.Language_LANGUAGE_SQL:
-		return fault.Invalid.Errorf("a saved query needs a language")
 	case proto.Size(q) > maxQueryBytes:
 		return fault.TooLarge.Errorf("a saved query may take %d KiB", maxQueryBytes>>10)
 	}

@@ -30,9 +30,6 @@ import (
 	"github.com/kerflog/kerf/services/ruler/internal/group"
 )
 
-// SQL runs statements for the tenant in the context.
-type SQL = eval.SQL
-
 // Deps is what a ruler needs from its process.
 type Deps struct {
 	Logger  *slog.Logger
@@ -40,7 +37,6 @@ type Deps struct {
 	Catalog *catalog.Catalog
 	// Scanner serves the rules, and Guarded a caller who tests one.
 	Scanner, Guarded scan.Scanner
-	SQL              SQL // nil if there is none
 	Budget           *budget.Pool
 	// URL stands in for Config.ExternalURL.
 	URL string
@@ -65,7 +61,7 @@ func New(ctx context.Context, cfg Config, deps Deps) (*Ruler, error) {
 	r := &Ruler{cfg: cfg, logger: deps.Logger, transport: http.DefaultTransport.(*http.Transport).Clone()}
 	evaluator := func(s scan.Scanner) *eval.Evaluator {
 		url := strings.TrimRight(cmp.Or(cfg.ExternalURL, deps.URL), "/")
-		return eval.New(eval.Deps{Scanner: s, SQL: deps.SQL, Budget: deps.Budget, URL: url, Lateness: cfg.Lateness})
+		return eval.New(eval.Deps{Scanner: s, Budget: deps.Budget, URL: url, Lateness: cfg.Lateness})
 	}
 	opts := group.Options{
 		Logger: deps.Logger, Metrics: metrics, Evaluator: evaluator(deps.Scanner), Destinations: r.destinations(),

@@ -61,11 +61,10 @@ type Rule struct {
 	Key       string
 	Name      string
 	Recording bool
-	// Expr is a metric query, or nil if the rule is SQL.
+	// Expr is a metric query.
 	Expr logql.Expr
-	SQL  string
-	// Window is how far back SQL looks.
-	Window, Interval, For, KeepFiringFor time.Duration
+
+	Interval, For, KeepFiringFor time.Duration
 	// Limit is the most series that one evaluation may give.
 	Limit int
 
@@ -117,25 +116,24 @@ func compile(def *rulerv1.Group) (*Group, error) {
 }
 
 func compileRule(def *rulerv1.Rule, group *rulerv1.Group, interval time.Duration) (*Rule, error) {
-	r := &Rule{Name: def.GetAlert() + def.GetRecord(), Recording: def.GetRecord() != "", SQL: def.GetSql(), Interval: interval, Limit: maxAlerts}
+	r := &Rule{Name: def.GetAlert() + def.GetRecord(), Recording: def.GetRecord() != "", Interval: interval, Limit: maxAlerts}
 	if r.Recording {
 		r.Limit = maxSeries
 	}
 	r.Limit = min(r.Limit, cmp.Or(int(group.GetLimit()), r.Limit))
+	var window time.Duration
 	err := cmp.Or(checkShape(def), checkName("name", r.Name),
-		readDuration(&r.Window, "window", def.GetWindow(), interval),
+		readDuration(&window, "window", def.GetWindow(), interval),
 		readDuration(&r.For, "for", def.GetFor(), 0),
 		readDuration(&r.KeepFiringFor, "keep_firing_for", def.GetKeepFiringFor(), 0))
 	if err != nil {
 		return nil, err
 	}
-	if r.Window < interval {
+	if window < interval {
 		return nil, errors.New("window is shorter than the group's interval, so some lines would never be looked at")
 	}
-	if r.SQL == "" {
-		if r.Expr, err = metricQuery(def, r.Window); err != nil {
-			return nil, err
-		}
+	if r.Expr, err = metricQuery(def, window); err != nil {
+		return nil, err
 	}
 	all := map[string]string{}
 	maps.Copy(all, group.GetLabels())
@@ -146,7 +144,7 @@ func compileRule(def *rulerv1.Rule, group *rulerv1.Group, interval time.Duration
 	if r.annotations, err = compileFields("annotation", def.GetAnnotations(), true); err != nil {
 		return nil, err
 	}
-	asks := []string{def.GetAlert(), def.GetRecord(), def.GetExpr(), def.GetSql(), def.GetWindow(), string(labels.FromMap(all))}
+	asks := []string{def.GetAlert(), def.GetRecord(), def.GetExpr(), def.GetWindow(), string(labels.FromMap(all))}
 	r.Key = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q", asks)))
 	return r, nil
 }
@@ -155,8 +153,8 @@ func checkShape(def *rulerv1.Rule) error {
 	switch {
 	case (def.GetAlert() == "") == (def.GetRecord() == ""):
 		return errors.New("it needs either alert or record")
-	case (def.GetExpr() == "") == (def.GetSql() == ""):
-		return errors.New("it needs either expr or sql")
+	case def.GetExpr() == "":
+		return errors.New("it needs an expr")
 	case def.GetRecord() == "":
 		return nil
 	case !metricName.MatchString(def.GetRecord()):
@@ -197,7 +195,7 @@ func metricQuery(def *rulerv1.Rule, window time.Duration) (logql.Expr, error) {
 		return Count(q, window, &planv1.Grouping{Labels: []string{labels.App}}), nil
 	}
 	if def.GetWindow() != "" {
-		return nil, errors.New("window is for log queries and SQL: a metric query has its own, such as [5m]")
+		return nil, errors.New("window is for log queries: a metric query has its own, such as [5m]")
 	}
 	logql.Walk(expr, func(e logql.Expr) {
 		if leaf, ok := e.(*logql.RangeAggregation); ok && leaf.Offset < 0 {

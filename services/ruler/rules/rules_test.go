@@ -15,7 +15,8 @@ import (
 func TestMistakesAreNamed(t *testing.T) {
 	for rule, want := range map[string]string{
 		`{expr: vector(1)}`:                                        "either alert or record",
-		`{alert: A, expr: vector(1), sql: x}`:                      "either expr or sql",
+		`{alert: A, expr: vector(1), sql: x}`:                      `the key "sql" has no meaning here`,
+		`{alert: A}`:                                               "needs an expr",
 		`{alert: A, expr: {app="x"}}`:                              "needs quotes",
 		`{alert: A, expr: vector(1), fro: 1m}`:                     `"fro"`,
 		`{alert: A, expr: vector(1), for: soon}`:                   "for:",

@@ -38,7 +38,6 @@ type ruleYAML struct {
 	Alert         string            `yaml:"alert,omitempty"`
 	Record        string            `yaml:"record,omitempty"`
 	Expr          string            `yaml:"expr,omitempty"`
-	SQL           string            `yaml:"sql,omitempty"`
 	Window        string            `yaml:"window,omitempty"`
 	For           string            `yaml:"for,omitempty"`
 	KeepFiringFor string            `yaml:"keep_firing_for,omitempty"`
@@ -51,7 +50,7 @@ func ToYAML(g *rulerv1.Group) GroupYAML {
 	y := GroupYAML{Name: g.GetName(), Interval: g.GetInterval(), QueryOffset: g.GetQueryOffset(), Limit: g.GetLimit(), Labels: g.GetLabels()}
 	for _, r := range g.GetRules() {
 		y.Rules = append(y.Rules, ruleYAML{
-			Alert: r.GetAlert(), Record: r.GetRecord(), Expr: r.GetExpr(), SQL: r.GetSql(), Window: r.GetWindow(),
+			Alert: r.GetAlert(), Record: r.GetRecord(), Expr: r.GetExpr(), Window: r.GetWindow(),
 			For: r.GetFor(), KeepFiringFor: r.GetKeepFiringFor(), Labels: r.GetLabels(), Annotations: r.GetAnnotations(),
 		})
 	}
@@ -63,7 +62,7 @@ func (y GroupYAML) checked(namespace string) (*rulerv1.Group, error) {
 	g := &rulerv1.Group{Namespace: namespace, Name: y.Name, Interval: y.Interval, QueryOffset: y.QueryOffset, Limit: y.Limit, Labels: y.Labels}
 	for _, r := range y.Rules {
 		g.Rules = append(g.Rules, &rulerv1.Rule{
-			Alert: r.Alert, Record: r.Record, Expr: r.Expr, Sql: r.SQL, Window: r.Window,
+			Alert: r.Alert, Record: r.Record, Expr: r.Expr, Window: r.Window,
 			For: r.For, KeepFiringFor: r.KeepFiringFor, Labels: r.Labels, Annotations: r.Annotations,
 		})
 	}

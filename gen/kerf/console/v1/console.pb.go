@@ -23,62 +23,11 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Language is what a query is written in.
-type Language int32
-
-const (
-	Language_LANGUAGE_UNSPECIFIED Language = 0
-	Language_LANGUAGE_LOGQL       Language = 1
-	Language_LANGUAGE_SQL         Language = 2
-)
-
-// Enum value maps for Language.
-var (
-	Language_name = map[int32]string{
-		0: "LANGUAGE_UNSPECIFIED",
-		1: "LANGUAGE_LOGQL",
-		2: "LANGUAGE_SQL",
-	}
-	Language_value = map[string]int32{
-		"LANGUAGE_UNSPECIFIED": 0,
-		"LANGUAGE_LOGQL":       1,
-		"LANGUAGE_SQL":         2,
-	}
-)
-
-func (x Language) Enum() *Language {
-	p := new(Language)
-	*p = x
-	return p
-}
-
-func (x Language) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (Language) Descriptor() protoreflect.EnumDescriptor {
-	return file_kerf_console_v1_console_proto_enumTypes[0].Descriptor()
-}
-
-func (Language) Type() protoreflect.EnumType {
-	return &file_kerf_console_v1_console_proto_enumTypes[0]
-}
-
-func (x Language) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use Language.Descriptor instead.
-func (Language) EnumDescriptor() ([]byte, []int) {
-	return file_kerf_console_v1_console_proto_rawDescGZIP(), []int{0}
-}
-
-// A SavedQuery is a query under a name.
+// A SavedQuery is a LogQL query under a name.
 type SavedQuery struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Language Language               `protobuf:"varint,2,opt,name=language,proto3,enum=kerf.console.v1.Language" json:"language,omitempty"`
-	Query    string                 `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Query string                 `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
 	// The time range, as in the console's address: "now-1h", "now" or RFC 3339.
 	From string `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
 	To   string `protobuf:"bytes,5,opt,name=to,proto3" json:"to,omitempty"`
@@ -123,13 +72,6 @@ func (x *SavedQuery) GetName() string {
 		return x.Name
 	}
 	return ""
-}
-
-func (x *SavedQuery) GetLanguage() Language {
-	if x != nil {
-		return x.Language
-	}
-	return Language_LANGUAGE_UNSPECIFIED
 }
 
 func (x *SavedQuery) GetQuery() string {
@@ -510,11 +452,10 @@ var File_kerf_console_v1_console_proto protoreflect.FileDescriptor
 
 const file_kerf_console_v1_console_proto_rawDesc = "" +
 	"\n" +
-	"\x1dkerf/console/v1/console.proto\x12\x0fkerf.console.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkerf/ingest/v1/ingest.proto\"\xc3\x01\n" +
+	"\x1dkerf/console/v1/console.proto\x12\x0fkerf.console.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bkerf/ingest/v1/ingest.proto\"\x8c\x01\n" +
 	"\n" +
 	"SavedQuery\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
-	"\blanguage\x18\x02 \x01(\x0e2\x19.kerf.console.v1.LanguageR\blanguage\x12\x14\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05query\x18\x03 \x01(\tR\x05query\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x05 \x01(\tR\x02to\x120\n" +
@@ -532,11 +473,7 @@ const file_kerf_console_v1_console_proto_rawDesc = "" +
 	"\x0eSamplesRequest\"^\n" +
 	"\x0fSamplesResponse\x12/\n" +
 	"\x04push\x18\x01 \x01(\v2\x1b.kerf.ingest.v1.PushRequestR\x04push\x12\x1a\n" +
-	"\bprogress\x18\x02 \x01(\x01R\bprogress*J\n" +
-	"\bLanguage\x12\x18\n" +
-	"\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x12\n" +
-	"\x0eLANGUAGE_LOGQL\x10\x01\x12\x10\n" +
-	"\fLANGUAGE_SQL\x10\x022\xf2\x02\n" +
+	"\bprogress\x18\x02 \x01(\x01R\bprogress2\xf2\x02\n" +
 	"\x0eConsoleService\x12]\n" +
 	"\vListQueries\x12#.kerf.console.v1.ListQueriesRequest\x1a$.kerf.console.v1.ListQueriesResponse\"\x03\x90\x02\x01\x12R\n" +
 	"\tSaveQuery\x12!.kerf.console.v1.SaveQueryRequest\x1a\".kerf.console.v1.SaveQueryResponse\x12X\n" +
@@ -556,41 +493,38 @@ func file_kerf_console_v1_console_proto_rawDescGZIP() []byte {
 	return file_kerf_console_v1_console_proto_rawDescData
 }
 
-var file_kerf_console_v1_console_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_kerf_console_v1_console_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_kerf_console_v1_console_proto_goTypes = []any{
-	(Language)(0),                 // 0: kerf.console.v1.Language
-	(*SavedQuery)(nil),            // 1: kerf.console.v1.SavedQuery
-	(*ListQueriesRequest)(nil),    // 2: kerf.console.v1.ListQueriesRequest
-	(*ListQueriesResponse)(nil),   // 3: kerf.console.v1.ListQueriesResponse
-	(*SaveQueryRequest)(nil),      // 4: kerf.console.v1.SaveQueryRequest
-	(*SaveQueryResponse)(nil),     // 5: kerf.console.v1.SaveQueryResponse
-	(*DeleteQueryRequest)(nil),    // 6: kerf.console.v1.DeleteQueryRequest
-	(*DeleteQueryResponse)(nil),   // 7: kerf.console.v1.DeleteQueryResponse
-	(*SamplesRequest)(nil),        // 8: kerf.console.v1.SamplesRequest
-	(*SamplesResponse)(nil),       // 9: kerf.console.v1.SamplesResponse
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*v1.PushRequest)(nil),        // 11: kerf.ingest.v1.PushRequest
+	(*SavedQuery)(nil),            // 0: kerf.console.v1.SavedQuery
+	(*ListQueriesRequest)(nil),    // 1: kerf.console.v1.ListQueriesRequest
+	(*ListQueriesResponse)(nil),   // 2: kerf.console.v1.ListQueriesResponse
+	(*SaveQueryRequest)(nil),      // 3: kerf.console.v1.SaveQueryRequest
+	(*SaveQueryResponse)(nil),     // 4: kerf.console.v1.SaveQueryResponse
+	(*DeleteQueryRequest)(nil),    // 5: kerf.console.v1.DeleteQueryRequest
+	(*DeleteQueryResponse)(nil),   // 6: kerf.console.v1.DeleteQueryResponse
+	(*SamplesRequest)(nil),        // 7: kerf.console.v1.SamplesRequest
+	(*SamplesResponse)(nil),       // 8: kerf.console.v1.SamplesResponse
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*v1.PushRequest)(nil),        // 10: kerf.ingest.v1.PushRequest
 }
 var file_kerf_console_v1_console_proto_depIdxs = []int32{
-	0,  // 0: kerf.console.v1.SavedQuery.language:type_name -> kerf.console.v1.Language
-	10, // 1: kerf.console.v1.SavedQuery.saved:type_name -> google.protobuf.Timestamp
-	1,  // 2: kerf.console.v1.ListQueriesResponse.queries:type_name -> kerf.console.v1.SavedQuery
-	1,  // 3: kerf.console.v1.SaveQueryRequest.query:type_name -> kerf.console.v1.SavedQuery
-	11, // 4: kerf.console.v1.SamplesResponse.push:type_name -> kerf.ingest.v1.PushRequest
-	2,  // 5: kerf.console.v1.ConsoleService.ListQueries:input_type -> kerf.console.v1.ListQueriesRequest
-	4,  // 6: kerf.console.v1.ConsoleService.SaveQuery:input_type -> kerf.console.v1.SaveQueryRequest
-	6,  // 7: kerf.console.v1.ConsoleService.DeleteQuery:input_type -> kerf.console.v1.DeleteQueryRequest
-	8,  // 8: kerf.console.v1.ConsoleService.Samples:input_type -> kerf.console.v1.SamplesRequest
-	3,  // 9: kerf.console.v1.ConsoleService.ListQueries:output_type -> kerf.console.v1.ListQueriesResponse
-	5,  // 10: kerf.console.v1.ConsoleService.SaveQuery:output_type -> kerf.console.v1.SaveQueryResponse
-	7,  // 11: kerf.console.v1.ConsoleService.DeleteQuery:output_type -> kerf.console.v1.DeleteQueryResponse
-	9,  // 12: kerf.console.v1.ConsoleService.Samples:output_type -> kerf.console.v1.SamplesResponse
-	9,  // [9:13] is the sub-list for method output_type
-	5,  // [5:9] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	9,  // 0: kerf.console.v1.SavedQuery.saved:type_name -> google.protobuf.Timestamp
+	0,  // 1: kerf.console.v1.ListQueriesResponse.queries:type_name -> kerf.console.v1.SavedQuery
+	0,  // 2: kerf.console.v1.SaveQueryRequest.query:type_name -> kerf.console.v1.SavedQuery
+	10, // 3: kerf.console.v1.SamplesResponse.push:type_name -> kerf.ingest.v1.PushRequest
+	1,  // 4: kerf.console.v1.ConsoleService.ListQueries:input_type -> kerf.console.v1.ListQueriesRequest
+	3,  // 5: kerf.console.v1.ConsoleService.SaveQuery:input_type -> kerf.console.v1.SaveQueryRequest
+	5,  // 6: kerf.console.v1.ConsoleService.DeleteQuery:input_type -> kerf.console.v1.DeleteQueryRequest
+	7,  // 7: kerf.console.v1.ConsoleService.Samples:input_type -> kerf.console.v1.SamplesRequest
+	2,  // 8: kerf.console.v1.ConsoleService.ListQueries:output_type -> kerf.console.v1.ListQueriesResponse
+	4,  // 9: kerf.console.v1.ConsoleService.SaveQuery:output_type -> kerf.console.v1.SaveQueryResponse
+	6,  // 10: kerf.console.v1.ConsoleService.DeleteQuery:output_type -> kerf.console.v1.DeleteQueryResponse
+	8,  // 11: kerf.console.v1.ConsoleService.Samples:output_type -> kerf.console.v1.SamplesResponse
+	8,  // [8:12] is the sub-list for method output_type
+	4,  // [4:8] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_kerf_console_v1_console_proto_init() }
@@ -603,14 +537,13 @@ func file_kerf_console_v1_console_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_kerf_console_v1_console_proto_rawDesc), len(file_kerf_console_v1_console_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      0,
 			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_kerf_console_v1_console_proto_goTypes,
 		DependencyIndexes: file_kerf_console_v1_console_proto_depIdxs,
-		EnumInfos:         file_kerf_console_v1_console_proto_enumTypes,
 		MessageInfos:      file_kerf_console_v1_console_proto_msgTypes,
 	}.Build()
 	File_kerf_console_v1_console_proto = out.File

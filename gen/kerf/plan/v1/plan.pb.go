@@ -98,8 +98,8 @@ func (Reduction) EnumDescriptor() ([]byte, []int) {
 }
 
 // A Plan is the part of a query that runs next to the data: pick streams and a
-// time range, apply stages, then return rows or a partial aggregate. LogQL and
-// SQL both compile to it. Times are nanoseconds since the Unix epoch.
+// time range, apply stages, then return rows or a partial aggregate. LogQL
+// compiles to it. Times are nanoseconds since the Unix epoch.
 type Plan struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Selector []*Matcher             `protobuf:"bytes,1,rep,name=selector,proto3" json:"selector,omitempty"`

@@ -229,7 +229,7 @@ func (x *Group) GetLabels() map[string]string {
 	return nil
 }
 
-// A Rule has one of alert and record, and one of expr and sql.
+// A Rule has one of alert and record.
 type Rule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the alert.
@@ -239,9 +239,7 @@ type Rule struct {
 	// LogQL. Each series of a metric query is an alert. A log query gives one for
 	// each app with a matching line.
 	Expr string `protobuf:"bytes,3,opt,name=expr,proto3" json:"expr,omitempty"`
-	// Each row is an alert: the column "value" is its value, and the others are its labels.
-	Sql string `protobuf:"bytes,4,opt,name=sql,proto3" json:"sql,omitempty"`
-	// How far back a log query or SQL looks. Empty means the group's interval.
+	// How far back a log query looks. Empty means the group's interval.
 	Window string `protobuf:"bytes,5,opt,name=window,proto3" json:"window,omitempty"`
 	// How long the condition must hold before the alert fires.
 	For string `protobuf:"bytes,6,opt,name=for,proto3" json:"for,omitempty"`
@@ -301,13 +299,6 @@ func (x *Rule) GetRecord() string {
 func (x *Rule) GetExpr() string {
 	if x != nil {
 		return x.Expr
-	}
-	return ""
-}
-
-func (x *Rule) GetSql() string {
-	if x != nil {
-		return x.Sql
 	}
 	return ""
 }
@@ -463,13 +454,12 @@ func (x *Alert) GetEvidence() *Evidence {
 // Evidence is the lines behind an alert.
 type Evidence struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The LogQL query, or with sql the statement, that gives them over [start, end).
+	// The LogQL query that gives them over [start, end).
 	Query string                 `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
-	Sql   bool                   `protobuf:"varint,2,opt,name=sql,proto3" json:"sql,omitempty"`
 	Start *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=start,proto3" json:"start,omitempty"`
 	End   *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=end,proto3" json:"end,omitempty"`
-	// How many lines the query gives. Unset for SQL.
-	Count *int64 `protobuf:"varint,5,opt,name=count,proto3,oneof" json:"count,omitempty"`
+	// How many lines the query gives.
+	Count int64 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
 	// The newest few. Long ones are cut short.
 	Lines []*Line `protobuf:"bytes,6,rep,name=lines,proto3" json:"lines,omitempty"`
 	// Opens the query and its window in the console.
@@ -515,13 +505,6 @@ func (x *Evidence) GetQuery() string {
 	return ""
 }
 
-func (x *Evidence) GetSql() bool {
-	if x != nil {
-		return x.Sql
-	}
-	return false
-}
-
 func (x *Evidence) GetStart() *timestamppb.Timestamp {
 	if x != nil {
 		return x.Start
@@ -537,8 +520,8 @@ func (x *Evidence) GetEnd() *timestamppb.Timestamp {
 }
 
 func (x *Evidence) GetCount() int64 {
-	if x != nil && x.Count != nil {
-		return *x.Count
+	if x != nil {
+		return x.Count
 	}
 	return 0
 }
@@ -793,12 +776,11 @@ const file_kerf_ruler_v1_rule_proto_rawDesc = "" +
 	"\x06labels\x18\a \x03(\v2 .kerf.ruler.v1.Group.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa8\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x96\x03\n" +
 	"\x04Rule\x12\x14\n" +
 	"\x05alert\x18\x01 \x01(\tR\x05alert\x12\x16\n" +
 	"\x06record\x18\x02 \x01(\tR\x06record\x12\x12\n" +
-	"\x04expr\x18\x03 \x01(\tR\x04expr\x12\x10\n" +
-	"\x03sql\x18\x04 \x01(\tR\x03sql\x12\x16\n" +
+	"\x04expr\x18\x03 \x01(\tR\x04expr\x12\x16\n" +
 	"\x06window\x18\x05 \x01(\tR\x06window\x12\x10\n" +
 	"\x03for\x18\x06 \x01(\tR\x03for\x12&\n" +
 	"\x0fkeep_firing_for\x18\a \x01(\tR\rkeepFiringFor\x127\n" +
@@ -826,16 +808,14 @@ const file_kerf_ruler_v1_rule_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf4\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x01\n" +
 	"\bEvidence\x12\x14\n" +
-	"\x05query\x18\x01 \x01(\tR\x05query\x12\x10\n" +
-	"\x03sql\x18\x02 \x01(\bR\x03sql\x120\n" +
+	"\x05query\x18\x01 \x01(\tR\x05query\x120\n" +
 	"\x05start\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
-	"\x03end\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\x12\x19\n" +
-	"\x05count\x18\x05 \x01(\x03H\x00R\x05count\x88\x01\x01\x12)\n" +
+	"\x03end\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\x12\x14\n" +
+	"\x05count\x18\x05 \x01(\x03R\x05count\x12)\n" +
 	"\x05lines\x18\x06 \x03(\v2\x13.kerf.ruler.v1.LineR\x05lines\x12\x10\n" +
-	"\x03url\x18\a \x01(\tR\x03urlB\b\n" +
-	"\x06_count\"J\n" +
+	"\x03url\x18\a \x01(\tR\x03url\"J\n" +
 	"\x04Line\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\xea\x01\n" +
@@ -935,7 +915,6 @@ func file_kerf_ruler_v1_rule_proto_init() {
 	if File_kerf_ruler_v1_rule_proto != nil {
 		return
 	}
-	file_kerf_ruler_v1_rule_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

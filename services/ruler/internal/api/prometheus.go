@@ -111,7 +111,7 @@ func toPromGroup(status *rulerv1.GroupStatus, compiled *rules.Group, params url.
 
 func toPromRule(def *rulerv1.Rule, r *rules.Rule, status *rulerv1.RuleStatus) promRule {
 	p := promRule{
-		Type: "alerting", Name: r.Name, Query: def.GetExpr() + def.GetSql(), Labels: orEmpty(def.GetLabels()),
+		Type: "alerting", Name: r.Name, Query: def.GetExpr(), Labels: orEmpty(def.GetLabels()),
 		Health: healthNames[status.GetHealth()], LastError: status.GetLastError(),
 		promAlerting: &promAlerting{
 			State: stateNames[status.GetState()], Duration: r.For.Seconds(), KeepFiringFor: r.KeepFiringFor.Seconds(),

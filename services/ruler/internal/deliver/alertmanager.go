@@ -123,9 +123,7 @@ func annotations(a *rulerv1.Alert) map[string]string {
 	all := map[string]string{}
 	if e := a.GetEvidence(); e != nil {
 		all["kerf_query"] = e.GetQuery()
-		if e.Count != nil {
-			all["kerf_count"] = strconv.FormatInt(e.GetCount(), 10)
-		}
+		all["kerf_count"] = strconv.FormatInt(e.GetCount(), 10)
 		if len(e.GetLines()) > 0 {
 			all["kerf_lines"] = strings.Join(lineTexts(e), "\n")
 		}

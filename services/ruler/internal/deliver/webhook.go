@@ -82,7 +82,7 @@ func hookAlert(a *rulerv1.Alert) HookAlert {
 	if isResolved(a) {
 		h.Status, h.EndsAt = "resolved", a.GetResolvedAt().AsTime()
 	} else if e := a.GetEvidence(); e != nil {
-		h.Query, h.Count, h.Lines = e.GetQuery(), e.Count, lineTexts(e)
+		h.Query, h.Count, h.Lines = e.GetQuery(), new(e.GetCount()), lineTexts(e)
 	}
 	h.ID = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s", h.Status, h.StartsAt.UnixNano(), labels.FromMap(h.Labels))))
 	return h

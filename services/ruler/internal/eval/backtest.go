@@ -16,7 +16,6 @@ import (
 // Limits on a test of a rule.
 const (
 	maxTestSteps    = 100_000
-	maxTestSQLSteps = 1500
 	maxTestAlerts   = 1000
 	maxTestEvidence = 20
 	maxTestSeries   = 100
@@ -25,20 +24,17 @@ const (
 
 // Test runs a rule over the windows that end from start to end, as if it had been created at start.
 func (e *Evaluator) Test(ctx context.Context, r *rules.Rule, start, end time.Time) (*rulerv1.TestRuleResponse, error) {
-	interval, most := int64(r.Interval), int64(maxTestSteps)
-	if r.Expr == nil {
-		most = maxTestSQLSteps
-	}
+	interval := int64(r.Interval)
 	first, last := (start.UnixNano()+interval-1)/interval*interval, end.UnixNano()/interval*interval
 	if count := (last-first)/interval + 1; count < 1 {
 		return nil, fault.Invalid.Errorf("the range holds no multiple of the interval, %s", r.Interval)
-	} else if count > most {
-		return nil, fault.TooLarge.Errorf("the range holds %d evaluations, and the most is %d: shorten it", count, most)
+	} else if count > maxTestSteps {
+		return nil, fault.TooLarge.Errorf("the range holds %d evaluations, and the most is %d: shorten it", count, maxTestSteps)
 	}
 	res := &rulerv1.TestRuleResponse{Start: stamp(first), End: stamp(last), Step: durationpb.New(r.Interval)}
 	m, c := newMachine(r, e.site(ctx), nil), chart{index: map[labels.Set]*queryv1.Series{}}
 	for from := first; from <= last && len(m.firings) <= maxTestAlerts; from += maxNewSteps * interval {
-		steps, err := e.steps(ctx, r, from, min(last, from+(maxNewSteps-1)*interval), interval)
+		steps, err := e.steps(ctx, r, from, min(last, from+(maxNewSteps-1)*interval))
 		if err != nil {
 			return nil, err
 		}

@@ -36,7 +36,6 @@ const (
 // Deps is what an Evaluator reads from.
 type Deps struct {
 	Scanner scan.Scanner
-	SQL     SQL // nil if the server has none
 	Budget  *budget.Pool
 	// URL is the console's, without a final slash.
 	URL string
@@ -116,34 +115,24 @@ func (e *Evaluator) Advance(ctx context.Context, r *rules.Rule, state *rulerv1.R
 func (e *Evaluator) resume(ctx context.Context, r *rules.Rule, state *rulerv1.RuleState, reach, due int64) ([]Step, error) {
 	first, interval := Next(r, state), int64(r.Interval)
 	from := max(first-reach, state.GetSince()-state.GetSince()%interval+interval)
-	var steps []Step
-	var err error
-	if r.Expr != nil {
-		steps, err = e.steps(ctx, r, from, min(due, first+(maxNewSteps-1)*interval), interval)
-	} else if reach > 0 && from == first-reach {
-		// Each window costs a statement, so it gets one second look, as it goes out of reach.
-		steps, err = e.steps(ctx, r, from, first, reach)
-	}
-	if steps == nil && (err == nil || Permanent(err)) {
+	steps, err := e.steps(ctx, r, from, min(due, first+(maxNewSteps-1)*interval))
+	if Permanent(err) {
 		// One window's fault must not fail its neighbours.
-		return e.steps(ctx, r, first, first, interval)
+		return e.steps(ctx, r, first, first)
 	}
 	return steps, err
 }
 
-// steps returns a step for each window that ends from first to last, stride apart.
-func (e *Evaluator) steps(ctx context.Context, r *rules.Rule, first, last, stride int64) ([]Step, error) {
+// steps returns a step for each window that ends from first to last.
+func (e *Evaluator) steps(ctx context.Context, r *rules.Rule, first, last int64) ([]Step, error) {
 	ctx, done := e.deps.Budget.Open(ctx)
 	defer done()
-	steps := make([]Step, (last-first)/stride+1)
+	interval := int64(r.Interval)
+	steps := make([]Step, (last-first)/interval+1)
 	for i := range steps {
-		steps[i].Time = first + int64(i)*stride
+		steps[i].Time = first + int64(i)*interval
 	}
-	fill := e.fillMetric
-	if r.Expr == nil {
-		fill = e.fillSQL
-	}
-	if err := fill(ctx, r, steps); err != nil {
+	if err := e.fill(ctx, r, steps); err != nil {
 		return nil, err
 	}
 	if err := name(r, e.site(ctx), steps); err != nil {
@@ -152,7 +141,7 @@ func (e *Evaluator) steps(ctx context.Context, r *rules.Rule, first, last, strid
 	return steps, nil
 }
 
-func (e *Evaluator) fillMetric(ctx context.Context, r *rules.Rule, steps []Step) error {
+func (e *Evaluator) fill(ctx context.Context, r *rules.Rule, steps []Step) error {
 	first := steps[0].Time
 	result, _, err := e.runner.Metric(ctx, r.Expr, query.MetricParams{Start: first, End: steps[len(steps)-1].Time, Step: r.Interval})
 	for _, series := range result.Series {

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	rulerv1 "github.com/kerflog/kerf/gen/kerf/ruler/v1"
-	sqlv1 "github.com/kerflog/kerf/gen/kerf/sql/v1"
 	"github.com/kerflog/kerf/internal/budget"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/services/ruler/internal/logtest"
@@ -19,13 +17,13 @@ import (
 
 var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
-func setUp(t *testing.T, rule *rulerv1.Rule, sql SQL) (*logtest.Logs, *Evaluator, *rules.Rule) {
+func setUp(t *testing.T, rule *rulerv1.Rule) (*logtest.Logs, *Evaluator, *rules.Rule) {
 	g, err := rules.Compile(&rulerv1.Group{Namespace: "n", Name: "g", Limit: 10, Rules: []*rulerv1.Rule{rule}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	logs := logtest.New()
-	return logs, New(Deps{Scanner: logs, SQL: sql, Budget: budget.NewPool(1<<30, 1<<30), Lateness: 5 * time.Minute}), g.Rules[0]
+	return logs, New(Deps{Scanner: logs, Budget: budget.NewPool(1<<30, 1<<30), Lateness: 5 * time.Minute}), g.Rules[0]
 }
 
 func stateAt(t time.Time) *rulerv1.RuleState {
@@ -50,7 +48,7 @@ func TestEvidenceIsEachSeriesOwnLines(t *testing.T) {
 		`sum(count_over_time({service_name="web"} [1m] offset 1m))`:                                         "4",
 		`absent_over_time({service_name="db"}[1m])`:                                                         "",
 	} {
-		logs, e, r := setUp(t, &rulerv1.Rule{Alert: "A", Expr: expr}, nil)
+		logs, e, r := setUp(t, &rulerv1.Rule{Alert: "A", Expr: expr})
 		logs.Push("web", noon.Add(-time.Minute), "n=4 team=a")
 		logs.Push("web", noon.Add(1), "n=5 team=a")
 		for i, line := range lines {
@@ -75,7 +73,7 @@ func TestEvidenceIsEachSeriesOwnLines(t *testing.T) {
 
 func TestTooManyOrEqualSeriesFail(t *testing.T) {
 	for series, want := range map[int]fault.Kind{2: fault.Invalid, 11: fault.TooLarge} {
-		logs, e, r := setUp(t, &rulerv1.Rule{Alert: "A", Expr: `{service_name=~".+"}`, Labels: map[string]string{"service_name": "all"}}, nil)
+		logs, e, r := setUp(t, &rulerv1.Rule{Alert: "A", Expr: `{service_name=~".+"}`, Labels: map[string]string{"service_name": "all"}})
 		for i := range series {
 			logs.Push(fmt.Sprint(i), noon, "line")
 		}
@@ -86,42 +84,10 @@ func TestTooManyOrEqualSeriesFail(t *testing.T) {
 }
 
 func TestASeriesThatEndsGoesStale(t *testing.T) {
-	logs, e, r := setUp(t, &rulerv1.Rule{Record: "lines", Expr: `{service_name="web"}`}, nil)
+	logs, e, r := setUp(t, &rulerv1.Rule{Record: "lines", Expr: `{service_name="web"}`})
 	logs.Push("web", noon, "line")
 	steps, err := e.Record(t.Context(), r, stateAt(noon.Add(-time.Minute)), noon.Add(2*time.Minute).UnixNano())
 	if err != nil || len(steps) != 3 || steps[0].Samples[0].Value != 1 || math.Float64bits(steps[1].Samples[0].Value) != staleBits || steps[2].Samples != nil {
 		t.Errorf("got %v, %v", steps, err)
-	}
-}
-
-// rowsAt answers with rows for the window that holds a time.
-type rowsAt struct{ at time.Time }
-
-func (s *rowsAt) Query(_ context.Context, req *sqlv1.QueryRequest) (*sqlv1.QueryResponse, error) {
-	res := &sqlv1.QueryResponse{Columns: []*sqlv1.Column{{Name: "the team"}, {Name: "Value"}}}
-	if st := req.GetStatement(); !s.at.Before(st.GetStart().AsTime()) && s.at.Before(st.GetEnd().AsTime()) {
-		res.Rows = []*sqlv1.Row{{Values: []string{"a", "2.5"}}, {Values: []string{"b", ""}, Nulls: []int32{1}}}
-	}
-	return res, nil
-}
-
-func TestSQLWaitsForCompleteLogsAndLooksTwice(t *testing.T) {
-	sql := new(rowsAt)
-	logs, e, r := setUp(t, &rulerv1.Rule{Alert: "A", Sql: "SELECT 1"}, sql)
-	state := stateAt(noon.Add(-time.Minute))
-	logs.Pause(true)
-	if _, err := e.Advance(t.Context(), r, state, noon.UnixNano()); fault.KindOf(err) != fault.Unavailable {
-		t.Errorf("during lag: %v", err)
-	}
-	logs.Pause(false)
-	var all []*rulerv1.Alert
-	for minute := range 12 {
-		changes, err := e.Advance(t.Context(), r, state, noon.Add(time.Duration(minute)*time.Minute).UnixNano())
-		if all, sql.at = append(all, changes...), noon; err != nil {
-			t.Fatal(err)
-		}
-	}
-	if len(all) != 2 || all[0].GetLabels()["the_team"] != "a" || all[0].GetValue() != 2.5 || !all[0].GetFiredAt().AsTime().Equal(noon) {
-		t.Errorf("got %v", all)
 	}
 }

@@ -40,9 +40,6 @@ func (e *Evaluator) addEvidence(ctx context.Context, r *rules.Rule, firings []fi
 
 func (e *Evaluator) evidence(ctx context.Context, r *rules.Rule, f firing) (first *rulerv1.Evidence, err error) {
 	at := nanos(f.alert.GetFiredAt())
-	if r.Expr == nil {
-		return &rulerv1.Evidence{Query: r.SQL, Sql: true, Start: stamp(at - int64(r.Window) + 1), End: stamp(at + 1)}, nil
-	}
 	ctx, done := e.deps.Budget.Open(ctx)
 	defer done()
 	for _, o := range origins(r.Expr, f.series) {
@@ -68,7 +65,7 @@ func (e *Evaluator) lines(ctx context.Context, o origin, end int64) (*rulerv1.Ev
 		return nil, err
 	}
 	start := end - int64(o.leaf.Range)
-	found := &rulerv1.Evidence{Query: logql.String(q), Start: stamp(start + 1), End: stamp(end + 1), Count: &count}
+	found := &rulerv1.Evidence{Query: logql.String(q), Start: stamp(start + 1), End: stamp(end + 1), Count: count}
 	_, err = e.runner.Logs(ctx, q, query.LogParams{Start: start + 1, End: end + 1, Limit: evidenceLines, LinesOnly: true}, func(rows []*scanv1.Row) error {
 		for _, row := range rows {
 			text := rules.Clip(string(row.GetLine()), evidenceLineBytes)
@@ -153,9 +150,5 @@ func link(site rules.Site, found *rulerv1.Evidence) string {
 	if site.Tenant != tenant.Default {
 		params.Set("tenant", site.Tenant)
 	}
-	page := "/ui/explore?"
-	if found.GetSql() {
-		page = "/ui/sql?"
-	}
-	return site.URL + page + params.Encode()
+	return site.URL + "/ui/explore?" + params.Encode()
 }

@@ -86,7 +86,7 @@ function ActiveAlert({ alert: { state, labels, annotations, value, activeAt, evi
   const zone = useZone();
   const link =
     evidence?.query &&
-    pageLink(evidence.sql ? "sql" : "explore", {
+    pageLink("explore", {
       q: evidence.query,
       from: spellStamp(evidence.start),
       to: spellStamp(evidence.end),
@@ -153,8 +153,8 @@ function Group({ status: { group, rules, readOnly, delay }, onChange }: { status
           <b>
             <Text>{rule.alert || rule.record}</Text>
           </b>
-          <a class="mono expression" href={pageLink(rule.sql ? "sql" : "explore", { q: rule.sql || rule.expr })}>
-            <Text>{rule.sql || rule.expr}</Text>
+          <a class="mono expression" href={pageLink("explore", { q: rule.expr })}>
+            <Text>{rule.expr}</Text>
           </a>
           <Problem error={status?.lastError} />
         </>

@@ -9,7 +9,6 @@ import { useLoad } from "../lib/hooks";
 import { useStore } from "../lib/store";
 import { isDark, toggleTheme } from "../lib/theme";
 import { type Page, pageLink, usePage, useParam } from "../lib/view";
-import { Sql } from "../sql/Sql";
 import { Start } from "../start/Start";
 import { Button } from "../ui/controls";
 import { Empty, Problem } from "../ui/status";
@@ -21,7 +20,6 @@ import { SignIn } from "./SignIn";
 const pages: { path: Page; title: string; Content: FunctionComponent }[] = [
   { path: "", title: "Apps", Content: Start },
   { path: "explore", title: "Explore", Content: Explore },
-  { path: "sql", title: "SQL", Content: Sql },
   { path: "alerts", title: "Alerts", Content: Alerts },
   { path: "admin", title: "Admin", Content: Admin },
 ];

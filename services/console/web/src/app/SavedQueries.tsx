@@ -1,6 +1,6 @@
 import { Bookmark, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { Language, type SavedQuery } from "../gen/kerf/console/v1/console_pb";
+import type { SavedQuery } from "../gen/kerf/console/v1/console_pb";
 import { consoleApi } from "../lib/api";
 import { useAction, useLoad } from "../lib/hooks";
 import { pageLink, param } from "../lib/view";
@@ -10,13 +10,9 @@ import { Await, Problem } from "../ui/status";
 import { Text } from "../ui/Text";
 
 export function SavedLink({ saved, onClick }: { saved: SavedQuery; onClick?: () => void }) {
-  const { name, language, query, from, to } = saved;
+  const { name, query, from, to } = saved;
   return (
-    <a
-      class="saved"
-      href={pageLink(language === Language.SQL ? "sql" : "explore", { q: query, from, to })}
-      onClick={onClick}
-    >
+    <a class="saved" href={pageLink("explore", { q: query, from, to })} onClick={onClick}>
       <b class="clip">
         <Text>{name}</Text>
       </b>
@@ -28,7 +24,6 @@ export function SavedLink({ saved, onClick }: { saved: SavedQuery; onClick?: () 
 }
 
 interface Props {
-  language: Language;
   query: string;
 }
 
@@ -41,7 +36,7 @@ export function SavedQueries(props: Props) {
   );
 }
 
-function Panel({ language, query, close }: Props & { close: () => void }) {
+function Panel({ query, close }: Props & { close: () => void }) {
   const saved = useLoad((signal) => consoleApi.listQueries({}, { signal }), []);
   const [typed, setTyped] = useState("");
   const action = useAction();
@@ -49,7 +44,7 @@ function Panel({ language, query, close }: Props & { close: () => void }) {
   const replace = saved.data?.queries.some((other) => other.name === name);
   const save = async () => {
     await consoleApi
-      .saveQuery({ query: { name, language, query, from: param("from"), to: param("to") }, replace })
+      .saveQuery({ query: { name, query, from: param("from"), to: param("to") }, replace })
       .finally(saved.reload);
     setTyped("");
   };

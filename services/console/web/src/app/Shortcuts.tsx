@@ -6,7 +6,7 @@ import { Dialog } from "../ui/overlays";
 
 const shortcuts: [keys: string[], action: string][] = [
   [["/"], "Edit the query"],
-  [["Enter"], "Run it; in SQL, Ctrl-Enter"],
+  [["Enter"], "Run it"],
   [["Ctrl-Space"], "Complete a label, field or value"],
   [["Esc"], "Leave the editor, or close what is open"],
   [["r"], "Run again"],

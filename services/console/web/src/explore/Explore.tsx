@@ -3,7 +3,6 @@ import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { NewRule } from "../alerts/NewRule";
 import { SavedQueries } from "../app/SavedQueries";
 import { useMay } from "../app/session";
-import { Language } from "../gen/kerf/console/v1/console_pb";
 import { useInterval, useKeys, useLatest } from "../lib/hooks";
 import { asQuery, isLogQuery } from "../lib/logql";
 import { second, useSpan } from "../lib/time";
@@ -56,7 +55,7 @@ export function Explore() {
           onRun={run}
         />
         <div class="row">
-          <SavedQueries language={Language.LOGQL} query={asQuery(draft)} />
+          <SavedQueries query={asQuery(draft)} />
           {mayAlert && <NewRule query={asQuery(draft)} span={span} />}
           <TimePicker span={span} />
           <Button icon={Radio} pressed={live} onClick={toggleLive}>

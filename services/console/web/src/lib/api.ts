@@ -11,7 +11,6 @@ import { RetentionService } from "../gen/kerf/edit/v1/retention_pb";
 import { IngestService } from "../gen/kerf/ingest/v1/ingest_pb";
 import { QueryService } from "../gen/kerf/query/v1/query_pb";
 import { RulerService } from "../gen/kerf/ruler/v1/ruler_pb";
-import { SqlService } from "../gen/kerf/sql/v1/sql_pb";
 import { remembered, Store } from "./store";
 import { param } from "./view";
 
@@ -46,7 +45,6 @@ export const queryApi = createClient(QueryService, transport);
 export const retentionApi = createClient(RetentionService, transport);
 export const rulerApi = createClient(RulerService, transport);
 export const settingsApi = createClient(SettingsService, transport);
-export const sqlApi = createClient(SqlService, transport);
 export const tokenApi = createClient(TokenService, transport);
 export const usageApi = createClient(UsageService, transport);
 

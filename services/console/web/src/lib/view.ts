@@ -1,7 +1,7 @@
 // The address holds the whole view: its last segment is the page, and its parameters are all else.
 import { Store, useStore } from "./store";
 
-export type Page = "" | "explore" | "sql" | "alerts" | "admin";
+export type Page = "" | "explore" | "alerts" | "admin";
 /** Changes to parameters. An empty value removes one. */
 export type Params = Record<string, string | undefined>;
 

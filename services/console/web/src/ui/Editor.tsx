@@ -18,8 +18,6 @@ interface Props {
   value: string;
   /** Read once. */
   language: Extension;
-  /** Enter makes a new line, and only Ctrl-Enter runs. */
-  multiline?: boolean;
   /** If it names a line and column of the value, that place is underlined. */
   error?: string;
   onInput: (value: string) => void;
@@ -29,7 +27,7 @@ interface Props {
 const nonce = document.querySelector<HTMLScriptElement>("script[nonce]")?.nonce ?? "";
 
 /** Finds the line, column and message in a query's error. */
-export const placeOf = (error: string) => /line (\d+), col(?:umn)? (\d+): (.*)/.exec(error);
+const placeOf = (error: string) => /line (\d+), col(?:umn)? (\d+): (.*)/.exec(error);
 
 function diagnose(doc: Text, error = "") {
   const [, line, column, message = ""] = placeOf(error) ?? [];
@@ -64,7 +62,7 @@ export function Editor(props: Props) {
   const latest = useLatest(props);
 
   useLayoutEffect(() => {
-    const { label, hint, value, language, multiline } = latest.current;
+    const { label, hint, value, language } = latest.current;
     const always = (action: (editor: EditorView) => void) => (editor: EditorView) => {
       action(editor);
       return true;
@@ -89,7 +87,7 @@ export function Editor(props: Props) {
         }),
         keymap.of([
           { key: "Mod-Enter", run },
-          { key: "Enter", run: multiline ? insertNewline : run, shift: insertNewline },
+          { key: "Enter", run, shift: insertNewline },
           { key: "Tab", run: acceptCompletion },
           { key: "Ctrl-Space", run: startCompletion },
           { key: "Escape", run: always(({ contentDOM }) => contentDOM.blur()) },
@@ -119,5 +117,5 @@ export function Editor(props: Props) {
   }, [props.error]);
 
   useKeys({ "/": () => view.current?.focus() });
-  return <div ref={parent} class={`editor ${props.multiline ? "multiline" : ""} ${props.error ? "wrong" : ""}`} />;
+  return <div ref={parent} class={`editor ${props.error ? "wrong" : ""}`} />;
 }

@@ -85,8 +85,8 @@ var endpoints = map[string]route.Scope{
 	"/_xpack":               route.Write,
 
 	"/kerf.console.v1.ConsoleService/ListQueries": route.Read,
-	"/kerf.console.v1.ConsoleService/SaveQuery":   route.Write,
-	"/kerf.console.v1.ConsoleService/DeleteQuery": route.Write,
+	"/kerf.console.v1.ConsoleService/SaveQuery":   route.Read,
+	"/kerf.console.v1.ConsoleService/DeleteQuery": route.Read,
 	"/kerf.console.v1.ConsoleService/Samples":     route.Write,
 
 	"/kerf.admin.v1.TokenService/WhoAmI": route.SignedIn,

@@ -42,7 +42,7 @@ func (c *Console) Routes() []route.Route {
 		{Pattern: "GET /ui/{$}", Scope: route.Public, Handler: http.HandlerFunc(servePage)},
 		{Pattern: "GET /ui/{page}", Scope: route.Public, Handler: http.HandlerFunc(servePage)},
 		{Pattern: "GET /ui/assets/{name}", Scope: route.Public, Handler: http.HandlerFunc(serveAsset)},
-		{Pattern: prefix, Scope: route.Write, Handler: rpc},
-		{Pattern: consolev1connect.ConsoleServiceListQueriesProcedure, Scope: route.Read, Handler: rpc},
+		{Pattern: prefix, Scope: route.Read, Handler: rpc},
+		{Pattern: consolev1connect.ConsoleServiceSamplesProcedure, Scope: route.Write, Handler: rpc},
 	}
 }

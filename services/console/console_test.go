@@ -110,9 +110,9 @@ func TestSavedQueries(t *testing.T) {
 	f.call("a", "ListQueries", "{}", "{}")
 }
 
-func TestOnlyListingIsOpenToReaders(t *testing.T) {
+func TestSavedQueriesBelongToReaders(t *testing.T) {
 	f := start(t)
-	for method, want := range map[string]route.Scope{"ListQueries": route.Read, "SaveQuery": route.Write, "DeleteQuery": route.Write} {
+	for method, want := range map[string]route.Scope{"ListQueries": route.Read, "SaveQuery": route.Read, "DeleteQuery": route.Read, "Samples": route.Write} {
 		if _, pattern := f.mux.Handler(httptest.NewRequest(http.MethodPost, rpc+method, nil)); f.scopes[pattern] != want {
 			t.Errorf("%s needs %q, want %q", method, f.scopes[pattern], want)
 		}

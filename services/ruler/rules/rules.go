@@ -71,6 +71,21 @@ type Rule struct {
 	labels, annotations []field
 }
 
+// FiresOnSilence reports whether a lack of lines may be what fires the rule.
+func (r *Rule) FiresOnSilence() (may bool) {
+	logql.Walk(r.Expr, func(e logql.Expr) {
+		switch e := e.(type) {
+		case *logql.RangeAggregation:
+			may = may || e.Op == logql.AbsentOverTime
+		case *logql.Binary:
+			_, constant := e.Right.(*logql.Number)
+			atLeast := constant && !e.Bool && (e.Op == logql.Greater || e.Op == logql.GreaterOrEqual)
+			may = may || e.Op == logql.Unless || e.Op.IsComparison() && !atLeast
+		}
+	})
+	return may && !r.Recording
+}
+
 // Compile checks a group. Its errors are fault.Invalid, and name the rule.
 func Compile(def *rulerv1.Group) (*Group, error) {
 	g, err := compile(def)

@@ -73,6 +73,42 @@ func TestSendersGetTimeToCatchUpAfterAnOutage(t *testing.T) {
 	})
 }
 
+func TestAShortOutageInventsNoAbsence(t *testing.T) {
+	for _, expr := range []string{
+		`absent_over_time({service_name="web"} [1m])`,
+		`sum(count_over_time({service_name="web"} [1m])) < 5`,
+		`5 >= sum(count_over_time({service_name="web"} [1m]))`,
+		`vector(1) unless sum(count_over_time({service_name="web"} [1m])) > 4`,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w, at := newWorld(t), time.Now()
+			deliver := func() { // the heartbeats that a sender holds
+				for ; !at.After(time.Now()); at = at.Add(5 * time.Second) {
+					w.logs.Push("web", at, "heartbeat")
+				}
+			}
+			time.Sleep(70 * time.Second)
+			deliver()
+			w.put(`{name: g, rules: [{alert: Silent, expr: '` + expr + `'}]}`)
+			ruler := w.start()
+			time.Sleep(50 * time.Second)
+			deliver()
+			time.Sleep(10 * time.Second)
+			ruler.kill()
+			time.Sleep(time.Minute)
+			w.start()
+			time.Sleep(3 * time.Second)
+			deliver()
+			time.Sleep(40 * time.Second)
+			w.want("Silent", "firing", 0)
+			time.Sleep(2 * time.Minute)
+			if got := w.told("Silent", "firing"); len(got) != 1 {
+				t.Errorf("%s: a real silence gave %+v", expr, got)
+			}
+		})
+	}
+}
+
 func TestARuleThatFailsIsAnAlertAndStopsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)

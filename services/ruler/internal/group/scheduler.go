@@ -44,7 +44,7 @@ type Options struct {
 	RemoteWriter *deliver.RemoteWriter // nil if there is none
 	// DelayAlert is the delay at which a group's lateness becomes an alert.
 	DelayAlert time.Duration
-	// OutageWait is how long after the start a group that is so late waits for senders to catch up.
+	// OutageWait is how long after the start a group that is so late, or fires on silence, waits for senders to catch up.
 	OutageWait time.Duration
 }
 

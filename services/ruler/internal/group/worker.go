@@ -51,7 +51,7 @@ func (s *Scheduler) work(ctx context.Context, k key, listed <-chan int64) (err e
 	if err := w.update(ctx, w.adopt); err != nil {
 		return err
 	}
-	outage := delay(w.group, w.doc.Body, time.Now()) > s.DelayAlert
+	outage := w.afterOutage()
 	g, ctx := errgroup.WithContext(tenant.With(ctx, k.tenant))
 	start := func(task func() error) {
 		g.Go(func() (err error) {
@@ -74,6 +74,16 @@ func (s *Scheduler) work(ctx context.Context, k key, listed <-chan int64) (err e
 		}
 	}
 	return g.Wait()
+}
+
+// afterOutage reports whether the group must give senders time after the server's
+// start. An outage of any length can mislead a rule that fires on silence, unless the rule is new.
+func (w *worker) afterOutage() bool {
+	rec := w.doc.Body
+	return delay(w.group, rec, time.Now()) > w.DelayAlert || slices.ContainsFunc(w.group.Rules, func(r *rules.Rule) bool {
+		state := rec.GetRules()[r.Key]
+		return state.GetUntil() > state.GetSince() && r.FiresOnSilence()
+	})
 }
 
 // update lets edit change the record, and stores it if edit or the group's problems say that it has changed.

@@ -38,10 +38,12 @@ type KafkaConfig struct {
 // Kafka writes the records that a gateway would write for a request, with the
 // same ids, so that a partition drops a repeat.
 type Kafka struct {
-	client *kgo.Client
-	topic  string
-	tenant string
-	router batch.Router // Partitions is 0 until the topic has been seen
+	client  *kgo.Client
+	topicID [16]byte
+	topic   string
+	tenant  string
+	router  batch.Router // Partitions is 0 until the topic has been seen
+	sure    bool         // of the topic: the last write succeeded
 
 	message []byte
 	decoder intake.Decoder
@@ -84,8 +86,8 @@ func (c KafkaConfig) mechanism() sasl.Mechanism {
 
 // Push implements Receiver.
 func (k *Kafka) Push(ctx context.Context, request []byte) (_ *ingestv1.PushResponse, err error) {
-	if k.router.Partitions == 0 {
-		if k.router.Partitions, err = k.partitions(ctx); err != nil {
+	if !k.sure {
+		if err := k.lookUp(ctx); err != nil {
 			return nil, fmt.Errorf("look up the Kafka topic %s: %w", k.topic, err)
 		}
 	}
@@ -102,26 +104,49 @@ func (k *Kafka) Push(ctx context.Context, request []byte) (_ *ingestv1.PushRespo
 	for _, r := range k.sink.builder.Finish(batch.NamedKey(key)) {
 		records = append(records, &kgo.Record{Partition: int32(r.Partition), Value: r.Value})
 	}
-	if err := k.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+	err = k.client.ProduceSync(ctx, records...).FirstErr()
+	if k.sure = err == nil; err != nil {
 		return nil, fmt.Errorf("write to the Kafka topic %s: %w", k.topic, err)
 	}
 	report := k.decoder.Report()
 	return &ingestv1.PushResponse{Accepted: int64(report.Accepted), Refused: int64(report.Refused), Reasons: report.Reasons}, nil
 }
 
-func (k *Kafka) partitions(ctx context.Context) (int, error) {
+// lookUp asks a broker for the topic.
+func (k *Kafka) lookUp(ctx context.Context) error {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &k.topic}}
 	response, err := request.RequestWith(ctx, k.client)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	for _, topic := range response.Topics {
-		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil || len(topic.Partitions) > 0 {
-			return len(topic.Partitions), err
+		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil {
+			return err
+		} else if len(topic.Partitions) > 0 {
+			return k.adopt(topic.TopicID, len(topic.Partitions))
 		}
 	}
-	return 0, kerr.UnknownTopicOrPartition
+	return kerr.UnknownTopicOrPartition
+}
+
+// adopt starts on a topic, unless it is the known one: a repeat must go to the
+// partitions of its first attempt, whatever was added since.
+func (k *Kafka) adopt(id [16]byte, partitions int) error {
+	if k.router.Partitions > 0 {
+		if id == k.topicID {
+			return nil
+		}
+		// A client refuses a topic that was created anew, for good.
+		client, err := kgo.NewClient(k.client.Opts()...)
+		if err != nil {
+			return err
+		}
+		k.client.Close()
+		k.client = client
+	}
+	k.topicID, k.router.Partitions = id, partitions
+	return nil
 }
 
 // Close releases the connections.

@@ -2,11 +2,14 @@ package deliver
 
 import (
 	"bytes"
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	ingestv1 "github.com/kerflog/kerf/gen/kerf/ingest/v1"
@@ -68,4 +71,34 @@ func TestKafkaRepeatHasTheSameRecord(t *testing.T) {
 	if _, err := push(cfg); err == nil || !strings.Contains(err.Error(), "UNKNOWN_TOPIC") {
 		t.Errorf("a missing topic gave %v", err)
 	}
+}
+
+func TestKafkaFollowsATopicThatWasCreatedAnew(t *testing.T) {
+	must := func(_ any, err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(16, "logs"))
+	must(cluster, err)
+	defer cluster.Close()
+	k, err := NewKafka(KafkaConfig{Brokers: cluster.ListenAddrs(), Topic: "logs"}, "team", nil)
+	must(k, err)
+	defer k.Close()
+	request, err := deflate(&ingestv1.PushRequest{IdempotencyKey: "k", Streams: []*ingestv1.Stream{{
+		Labels: map[string]string{"app": "web"}, Entries: []*ingestv1.Entry{{Line: "hello"}},
+	}}})
+	must(request, err)
+	must(k.Push(t.Context(), request))
+
+	remove, create := kmsg.NewPtrDeleteTopicsRequest(), kmsg.NewPtrCreateTopicsRequest()
+	remove.TopicNames, remove.Topics = []string{"logs"}, []kmsg.DeleteTopicsRequestTopic{{Topic: new("logs")}}
+	create.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: "logs", NumPartitions: 1, ReplicationFactor: 1}}
+	must(remove.RequestWith(t.Context(), k.client))
+	must(create.RequestWith(t.Context(), k.client))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	_, _ = k.Push(ctx, request) // the attempt that finds out
+	must(k.Push(t.Context(), request))
 }

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -85,12 +86,25 @@ func (d *directory) group(entries []string) map[string][]name {
 	groups := map[string][]name{}
 	for _, entry := range entries {
 		n := name{path: filepath.Join(d.path, entry), generation: parseName(entry)}
-		n.base = filepath.Join(d.path, n.base)
+		if n.base = filepath.Join(d.path, n.base); n.origin != "" {
+			n.origin = filepath.Join(d.path, n.origin)
+		}
+		if own := cmp.Or(n.origin, n.path); n.number > 0 && d.spellsOut(own) && d.targetOf(n.base) == nil {
+			n.base, n.origin = own, ""
+		}
 		if n.matched = d.targetOf(n.path) != nil; n.matched || !d.excludes(n.path) {
 			groups[n.base] = append(groups[n.base], n)
 		}
 	}
 	return groups
+}
+
+// spellsOut reports whether a pattern gives a numbered file by its full name.
+// Then worker.1.log is a log of its own, and no kin of worker.2.log. Number 0
+// does not count: it is the live file of rotators that go on to 1.
+func (d *directory) spellsOut(path string) bool {
+	t, name := d.targetOf(path), filepath.Base(path)
+	return t != nil && strings.HasPrefix(filepath.Base(t.Pattern), name) && parseName(name).number > 0
 }
 
 // targetOf returns the first target that takes a path. No file is shipped for two.
@@ -111,8 +125,12 @@ func (d *directory) targetOfFamily(base string, names []name) *Target {
 	if t := d.targetOf(base); t != nil {
 		return t
 	}
-	if i := slices.IndexFunc(names, func(n name) bool { return n.matched }); i >= 0 {
-		return d.targetOf(names[i].path)
+	for _, n := range names {
+		if n.matched {
+			return d.targetOf(n.path)
+		} else if n.origin != "" && d.targetOf(n.origin) != nil {
+			return d.targetOf(n.origin)
+		}
 	}
 	return nil
 }

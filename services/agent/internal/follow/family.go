@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,6 +41,9 @@ type name struct {
 	generation
 	matched bool // by a pattern; else it is only a rotated name of what is
 }
+
+// live returns the path that the entry had while it was written.
+func (n name) live() string { return cmp.Or(n.origin, n.base) }
 
 // An other is an entry that is not being read, and what would change that.
 type other struct {

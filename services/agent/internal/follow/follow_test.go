@@ -29,6 +29,7 @@ import (
 type bench struct {
 	*testing.T
 	dir, stateDir, glob string
+	live                string // the name that rotate rotates
 	now                 time.Time
 	writes              int
 	spool               *spool.Spool
@@ -39,7 +40,7 @@ type bench struct {
 
 func newBench(t *testing.T, glob string) *bench {
 	t.Parallel()
-	b := &bench{T: t, dir: t.TempDir(), stateDir: t.TempDir(), glob: glob, now: time.Now()}
+	b := &bench{T: t, dir: t.TempDir(), stateDir: t.TempDir(), glob: glob, live: "web.log", now: time.Now()}
 	b.start()
 	t.Cleanup(b.crash)
 	return b
@@ -157,7 +158,7 @@ func numbered(from, to int) string {
 func (b *bench) rotate(generations int, copyTruncate, compress bool, pause func()) {
 	for n := generations; n >= 1; n-- {
 		for _, suffix := range []string{"", ".gz"} {
-			if os.Rename(b.path(fmt.Sprint("web.log.", n, suffix)), b.path(fmt.Sprint("web.log.", n+1, suffix))) == nil {
+			if os.Rename(b.path(fmt.Sprint(b.live, ".", n, suffix)), b.path(fmt.Sprint(b.live, ".", n+1, suffix))) == nil {
 				pause()
 			}
 		}
@@ -169,25 +170,28 @@ func (b *bench) rotate(generations int, copyTruncate, compress bool, pause func(
 		}
 	}
 	if copyTruncate {
-		inSteps("web.log.1", b.read("web.log"))
-		b.must(os.Truncate(b.path("web.log"), 0))
+		inSteps(b.live+".1", b.read(b.live))
+		b.must(os.Truncate(b.path(b.live), 0))
 	} else {
-		b.rename("web.log", "web.log.1")
+		b.rename(b.live, b.live+".1")
 		pause()
-		b.append("web.log", "")
+		b.append(b.live, "")
 	}
 	if pause(); compress {
-		inSteps("web.log.1.gz", gzipped(b.read("web.log.1")))
-		b.must(os.Remove(b.path("web.log.1")))
+		inSteps(b.live+".1.gz", gzipped(b.read(b.live+".1")))
+		b.must(os.Remove(b.path(b.live + ".1")))
 	}
 }
 
 func TestRandomRotation(t *testing.T) {
-	for seed := range uint64(32) {
+	for seed := range uint64(64) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
-			b := newBench(t, []string{"web.log", "web.log*"}[seed%2])
-			b.append("web.log", "line 1\n")
+			// A log's own name may look like a generation's.
+			live := []string{"web.log", "web.log", "10.0.0.1.log", "web-2024-01-31.log"}[seed/16]
+			b := newBench(t, []string{live, live + "*", "*.log", "*.log*"}[seed%2+seed/4%2*2])
+			b.live = live
+			b.append(b.live, "line 1\n")
 			b.want("line 1\n")
 			alertness := []int{4, 30}[seed/2%2]
 			pause := func() {
@@ -207,9 +211,9 @@ func TestRandomRotation(t *testing.T) {
 					n := 1 + rng.IntN([]int{3, 200, 5000}[rng.IntN(3)])
 					text := numbered(last+1, last+n)
 					cut := rng.IntN(len(text))
-					b.append("web.log", text[:cut])
+					b.append(b.live, text[:cut])
 					pause()
-					b.append("web.log", text[cut:])
+					b.append(b.live, text[cut:])
 					pause()
 					last += n
 				}
@@ -221,6 +225,19 @@ func TestRandomRotation(t *testing.T) {
 			b.want(numbered(1, last))
 		})
 	}
+}
+
+func TestNumberedLogsKeepTheirOwnTargets(t *testing.T) {
+	b := newBench(t, "worker.1.log")
+	first := b.f.targets[0][0]
+	second := Target{Pattern: b.path("worker.2.log"), Pipeline: first.Pipeline}
+	second.Charset, _ = charset.Named("windows-1252")
+	b.f.SetTargets(1, []Target{second})
+	b.append("worker.1.log", "one\n")
+	b.want("one\n")
+	b.append("worker.2.log", "caf\xe9\n")
+	b.append("worker.3.log", "not asked for\n")
+	b.want("one\ncafé\n")
 }
 
 func TestCopiedThenCompressedWhileStopped(t *testing.T) {
@@ -381,6 +398,7 @@ func TestParseName(t *testing.T) {
 		"web.log.gz":                         {base: "web.log"},
 		"web.log.12.gz":                      {base: "web.log", number: 12},
 		"web.3.log":                          {base: "web.log", number: 3},
+		"10.0.0.1.log.2.gz":                  {base: "10.0.0.log", origin: "10.0.0.1.log", number: 3},
 		"syslog-20240131":                    {base: "syslog", date: "20240131"},
 		"0.log.20240131-101500.gz":           {base: "0.log", date: "20240131-101500"},
 		"web-2024-01-31T10-15-00.000.log.gz": {base: "web.log", date: "2024-01-31T10-15-00.000"},
@@ -398,4 +416,13 @@ func FuzzParseName(f *testing.F) {
 			t.Errorf("%q has the base %q", name, base)
 		}
 	})
+}
+
+func TestRewrittenLogIsNotItsOwnCopy(t *testing.T) {
+	b := newBench(t, "*.log")
+	banner := strings.Repeat("=", 2*firstMark) + "\n"
+	b.append("web-2024-01-31.log", banner+numbered(1, 500))
+	b.want(banner + numbered(1, 500))
+	b.must(os.WriteFile(b.path("web-2024-01-31.log"), []byte(banner+"again\n"), 0o600))
+	b.want(banner + numbered(1, 500) + banner + "again\n")
 }

@@ -22,6 +22,7 @@ var (
 // A generation is what a file's name says of its place among rotated files.
 type generation struct {
 	base   string // the name before rotation
+	origin string // if it has two stamps, the name with only the inner one
 	number int
 	date   string
 }
@@ -31,14 +32,28 @@ func parseName(name string) generation {
 	if !mayBeStamped(name) {
 		return generation{base: name}
 	}
-	var base, number, date string
-	if m := stampAfter.FindStringSubmatch(name); m != nil {
-		base, number, date = m[1], m[2], m[3]
-	} else if m := stampInside.FindStringSubmatch(name); m != nil {
-		base, date, number = m[1]+m[4], m[2], m[3]
+	m := stampAfter.FindStringSubmatch(name)
+	if m == nil {
+		return parseInside(name)
 	}
-	n, _ := strconv.Atoi(number) // 0 where there is none
-	return generation{cmp.Or(base, name), n, date}
+	// A log whose own name looks stamped, as 10.0.0.1.log does, is rotated like
+	// any other. Its generations must join its family, or they would be read anew.
+	g := parseInside(m[1])
+	if g.base != m[1] {
+		g.origin = m[1]
+	}
+	n, _ := strconv.Atoi(m[2]) // 0 where there is none
+	g.number, g.date = g.number+n, cmp.Or(g.date, m[3])
+	return g
+}
+
+func parseInside(name string) generation {
+	m := stampInside.FindStringSubmatch(name)
+	if m == nil {
+		return generation{base: name}
+	}
+	n, _ := strconv.Atoi(m[3]) // 0 where there is none
+	return generation{base: m[1] + m[4], number: n, date: m[2]}
 }
 
 // mayBeStamped spares most names the regexes: a stamp has a dot before a digit, or eight digits.

@@ -82,7 +82,8 @@ func (s *survey) inherit(ctx context.Context, n *newcomer, want likeness) error 
 // mayInherit reports whether equal content would show that a newcomer is a lost
 // file. A short match alone does not: a new log may start as the last one did.
 func mayInherit(n *newcomer, lost *file, want likeness) bool {
-	rotated := rank(n.entry) == 0
+	// A live file's name may look like a generation's, but it is not a copy of itself.
+	rotated := rank(n.entry) == 0 && (n.id != lost.id || n.path != lost.path)
 	switch {
 	case !lost.truncated && !lost.missing():
 		return false
@@ -91,7 +92,7 @@ func mayInherit(n *newcomer, lost *file, want likeness) bool {
 		return rotated && lost.truncated
 	}
 	// The live file may have been copied and truncated before its inode went.
-	return lost.offset >= conclusiveBytes || rotated && (lost.truncated || n.gzip || lost.path == n.entry.base)
+	return lost.offset >= conclusiveBytes || rotated && (lost.truncated || n.gzip || lost.path == n.entry.live())
 }
 
 // postponed sets aside a newcomer whose lines are being read from its original.
@@ -126,11 +127,11 @@ func (s *survey) admit(ctx context.Context, n *newcomer) error {
 // nameOf returns a new file's filename label. A rotated generation stays in the
 // stream of the name that it was written under, if that name is in use.
 func (s *survey) nameOf(n *newcomer) string {
-	base := s.fam.base
+	live := n.entry.live()
 	if !n.entry.matched ||
-		slices.ContainsFunc(s.names, func(n name) bool { return n.path == base && n.matched }) ||
-		slices.ContainsFunc(s.fam.files, func(f *file) bool { return f.name == base }) {
-		return base
+		slices.ContainsFunc(s.names, func(n name) bool { return n.path == live && n.matched }) ||
+		slices.ContainsFunc(s.fam.files, func(f *file) bool { return f.name == live }) {
+		return live
 	}
 	return n.path
 }

@@ -225,7 +225,7 @@ func (s *survey) compareWithOriginals(ctx context.Context, n *newcomer) (err err
 		if original := s.at(plain); original != nil {
 			n.compressing, err = sharePrefix(ctx, &n.content, &original.content, int64(n.headLength))
 		}
-	} else if live := s.at(s.fam.base); live != nil && live != n.file && !n.gzip && n.id.birth >= live.id.birth {
+	} else if live := s.at(n.entry.live()); live != nil && live != n.file && !n.gzip && n.id.birth >= live.id.birth {
 		n.copying, err = sharePrefix(ctx, &n.content, &live.content, n.latest.size)
 	}
 	return err

@@ -426,3 +426,18 @@ func TestRewrittenLogIsNotItsOwnCopy(t *testing.T) {
 	b.must(os.WriteFile(b.path("web-2024-01-31.log"), []byte(banner+"again\n"), 0o600))
 	b.want(banner + numbered(1, 500) + banner + "again\n")
 }
+
+func TestGenerationWithAWriterKeepsItsLinesWhole(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux can tell whether a file has a writer")
+	}
+	b := newBench(t, "*.log")
+	writer, err := os.Create(b.path("worker.1.log"))
+	b.must(err)
+	defer writer.Close()
+	b.append("worker.1.log", "half")
+	b.append("worker.log", "one\n")
+	b.want("one\n")
+	b.append("worker.1.log", " and half\n")
+	b.want("one\nhalf and half\n")
+}

@@ -81,7 +81,7 @@ func (f *Follower) readChunk(ctx context.Context, file *file, superseded bool, n
 		if n == 0 && int64(len(raw)) == size {
 			continue
 		}
-		if n == 0 && (file.complete() || superseded || file.abandoned(quiet) && (set.Whole(raw) == len(raw) || quiet >= unknownPatience)) {
+		if n == 0 && (file.complete() || superseded && !file.written() || file.abandoned(quiet) && (set.Whole(raw) == len(raw) || quiet >= unknownPatience)) {
 			n = len(raw)
 		}
 		if n == 0 {
@@ -93,6 +93,17 @@ func (f *Follower) readChunk(ctx context.Context, file *file, superseded bool, n
 
 // complete reports whether a gzip stream has been inflated to its proper end.
 func (f *file) complete() bool { return f.inflated != nil && errors.Is(f.inflated.end, io.EOF) }
+
+// written reports whether a process is known to have the file open for writing.
+// A later file may be another writer's, as worker.log is beside worker.1.log.
+func (f *file) written() bool {
+	handle, err := f.descriptor()
+	if err != nil {
+		return false
+	}
+	has, _ := hasWriter(handle)
+	return has
+}
 
 // abandoned reports whether nobody is going to finish the file's last line. A
 // buffered writer can leave half a line for hours, so time alone does not say.

@@ -9,7 +9,7 @@ package alias
 import "unsafe"
 
 // String returns a string that shares b's memory.
-func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // the package's purpose
+func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // Bytes returns a slice that shares s's memory. It must not be written to.
-func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) } //nolint:gosec // the package's purpose
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

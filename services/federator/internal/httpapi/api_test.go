@@ -15,12 +15,12 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/kerflog/kerf/internal/stamp"
 	scanv1 "github.com/kerflog/kerf/gen/kerf/scan/v1"
 	"github.com/kerflog/kerf/internal/entry"
 	"github.com/kerflog/kerf/internal/fault"
 	"github.com/kerflog/kerf/internal/labels"
 	"github.com/kerflog/kerf/internal/scan"
+	"github.com/kerflog/kerf/internal/stamp"
 	"github.com/kerflog/kerf/services/federator/internal/read"
 	"github.com/kerflog/kerf/services/federator/internal/readtest"
 	"github.com/kerflog/kerf/services/federator/internal/tail"

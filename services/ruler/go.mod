@@ -7,7 +7,6 @@ replace github.com/kerflog/kerf/gen => ../../gen
 replace github.com/kerflog/kerf/internal => ../../internal
 
 require (
-	connectrpc.com/connect v1.21.1
 	github.com/kerflog/kerf/gen v0.0.0-00010101000000-000000000000
 	github.com/kerflog/kerf/internal v0.0.0-00010101000000-000000000000
 	github.com/klauspost/compress v1.21.0
@@ -17,6 +16,7 @@ require (
 )
 
 require (
+	connectrpc.com/connect v1.21.1 // indirect
 	github.com/maypok86/otter/v2 v2.4.0 // indirect
 	github.com/rogpeppe/go-internal v1.12.0 // indirect
 )

@@ -18,7 +18,7 @@ type Config struct {
 	ExternalURL   string        `name:"external-url" placeholder:"URL" help:"The URL at which people reach this server, for the links in notifications. Unset means the address on which it listens."`
 	Lateness      time.Duration `name:"rule-lateness" default:"5m" help:"How late a line may arrive and still fire an alert. Each evaluation looks this far back again; 0 turns that off."`
 	DelayAlert    time.Duration `name:"rule-delay-alert" default:"1m" help:"How far rules may fall behind before that is an alert."`
-	OutageWait    time.Duration `name:"rule-outage-wait" default:"30s" help:"How long rules that are so far behind wait after the server starts, for senders to deliver what they held."`
+	OutageWait    time.Duration `name:"rule-outage-wait" default:"30s" help:"How long rules that are so far behind, or that silence can fire, wait after the server starts, for senders to deliver what they held."`
 }
 
 // Validate reports the first mistake.

@@ -49,9 +49,16 @@ function diagnose(doc: Text, error = "") {
 
 /** Left to itself, Chromium keeps the colour of text that is typed over in an inline style, which the content policy refuses. */
 const typeOver = EditorView.domEventHandlers({
-  beforeinput({ inputType, data }, editor) {
-    if (inputType !== "insertText" || !data || editor.state.selection.main.empty) return false;
-    editor.dispatch(editor.state.replaceSelection(data), { userEvent: "input.type" });
+  beforeinput(event, editor) {
+    // The editor learns of a new selection only later, so the browser's own counts.
+    const selected = getSelection();
+    if (event.inputType !== "insertText" || !event.data || !selected || selected.isCollapsed) return false;
+    const range = selected.getRangeAt(0);
+    const from = editor.posAtDOM(range.startContainer, range.startOffset);
+    const to = editor.posAtDOM(range.endContainer, range.endOffset);
+    const insert = editor.state.toText(event.data);
+    const selection = { anchor: from + insert.length };
+    editor.dispatch({ changes: { from, to, insert }, selection, userEvent: "input.type" });
     return true;
   },
 });

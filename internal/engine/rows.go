@@ -22,6 +22,8 @@ const (
 	roundRows      = 32 << 10
 	// minSliceRows is the least of a page that is filtered before the bound is looked at again.
 	minSliceRows = 256
+	// A filter that has passed less than one row in sparseRows is given whole pages.
+	sparseRows = 16
 	// matchRowBytes is what a match holds per row.
 	matchRowBytes = 10
 )
@@ -202,7 +204,11 @@ func (k *walk) gatherPage(w *worker, p piece) (err error) {
 	if p.lo, p.hi, err = w.clip(&p, k.first, k.last); err != nil {
 		return err
 	}
-	for size := max(k.want, minSliceRows); p.lo < p.hi; size *= 8 {
+	size := max(k.want, minSliceRows)
+	if w.tally.Rows > sparseRows*(w.tally.RowsMatched+int64(size)) {
+		size = p.page.Rows
+	}
+	for ; p.lo < p.hi; size *= 8 {
 		var lo, hi int
 		rest, bound := p, k.key(k.bound())
 		if k.spec.GetForward() {

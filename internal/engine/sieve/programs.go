@@ -24,6 +24,11 @@ type programs struct {
 	known    map[programKey]*program
 	bytes    int
 	key      []byte
+
+	// The last program asked for, since a form's pages come together.
+	last       *program
+	lastForm   *chunk.Form
+	lastSchema string
 }
 
 type programKey struct {
@@ -43,6 +48,13 @@ func (ps *programs) of(c *chunk.Chunk, form *chunk.Form, schema *schema, plainOn
 	if plainOnly {
 		return alwaysPlain
 	}
+	if ps.lastForm != form || ps.lastSchema != schema.key || ps.bytes > maxProgramBytes {
+		ps.last, ps.lastForm, ps.lastSchema = ps.find(c, form, schema), form, schema.key
+	}
+	return ps.last
+}
+
+func (ps *programs) find(c *chunk.Chunk, form *chunk.Form, schema *schema) *program {
 	if ps.known == nil || ps.bytes > maxProgramBytes {
 		ps.known, ps.bytes = map[programKey]*program{}, 0
 	}
@@ -118,14 +130,20 @@ const maxSchemas = 32
 type schemas struct {
 	known bool
 	list  []*schema
-	key   []byte
+	// The streams that the list is for. An app's chunks mostly have the same.
+	streams  []labels.Set
+	selected []bool
+	key      []byte
 }
 
 func (all *schemas) find(streams []labels.Set, selected []bool) {
 	if all.known {
 		return
 	}
-	all.known, all.list = true, all.list[:0]
+	if all.known = true; slices.Equal(all.streams, streams) && slices.Equal(all.selected, selected) {
+		return
+	}
+	all.list, all.streams, all.selected = all.list[:0], append(all.streams[:0], streams...), append(all.selected[:0], selected...)
 	for code, stream := range streams {
 		if !selected[code] {
 			continue
